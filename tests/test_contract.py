@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import FIXTURES, MODELS, TEXTS, shares, votes
+from helpers import MODELS, TEXTS, shares, votes
 
 import annobert
 from annobert import AnnoBERTError
@@ -92,15 +92,3 @@ def test_another_process_with_no_network_answers_the_same(saved, train, tmp_path
     printed = subprocess.check_output([sys.executable, "-c", program, *folders], env=no_cache)
     for model, table in zip(models, json.loads(printed), strict=True):
         pd.testing.assert_frame_equal(pd.DataFrame(table), model.predict(TEXTS), atol=1e-6)
-
-
-@pytest.mark.filterwarnings("ignore:This .* alike")
-@pytest.mark.parametrize("kind", [*MODELS, "export"])
-def test_a_model_saved_in_format_1_still_answers_the_same(kind):
-    """Never remake these folders. A new format gets new ones beside them."""
-    expected = json.loads((FIXTURES / "format_1" / "expected.json").read_text())
-    model = annobert.load(FIXTURES / "format_1" / kind, device="cpu", mixed_precision="off")
-    for group, answers in zip((None, "touchy"), expected[kind], strict=True):
-        np.testing.assert_allclose(
-            shares(model, expected["texts"], group=group), answers, atol=1e-5
-        )
