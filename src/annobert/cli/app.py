@@ -8,6 +8,7 @@ import typer
 
 import annobert
 from annobert.cli import audit, check, demo, evaluate, experiment, predict, review, serve, train
+from annobert.cli.guard import guarding_inputs
 from annobert.console import printable, warn
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -28,7 +29,7 @@ for command in (
     experiment.experiment,
     experiment.download,
 ):
-    app.command()(command)
+    app.command()(guarding_inputs(command))
 
 
 def _show_version(wanted: bool) -> None:

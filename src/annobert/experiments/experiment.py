@@ -13,7 +13,7 @@ from annobert.experiments.grid import Grid
 from annobert.experiments.runs import Run, Split
 from annobert.experiments.scoring import Plan, score_table
 from annobert.experiments.tables import Table
-from annobert.files import check_output
+from annobert.files import check_output, refuse_input_as_output
 from annobert.settings import Settings
 from annobert.training.estimate import estimate_seconds
 
@@ -50,6 +50,9 @@ class Experiment:
             for path, grid in grids.items()
             if (names := self._dataset_names(path, grid))
         ]
+        inputs = [file.name for split in self._splits.values() for file in split.data.files]
+        for stem, _, _ in self._jobs:
+            refuse_input_as_output(out / f"{stem}.csv", inputs)
         if not self._jobs:
             raise AnnoBERTError(f"None of these grids runs on {listed(choices.only)}.")
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
-from annobert.files import PathLike, atomic, check_output
+from annobert.files import PathLike, atomic, check_output, model_files
 from annobert.inference import manifest as manifests
 from annobert.inference.backend import Backend
 from annobert.inference.card import model_card
@@ -29,7 +29,8 @@ def save(
     *,
     overwrite: bool,
 ) -> None:
-    with atomic(check_model_output(path, overwrite=overwrite)) as folder:
+    target = check_model_output(path, overwrite=overwrite)
+    with atomic(target, replacing=model_files(target) if target.is_dir() else ()) as folder:
         folder.mkdir()
         try:
             backend.write(folder)

@@ -14,7 +14,7 @@ from annobert.analysis.plain import plain
 from annobert.data.dataset import Coded, Dataset
 from annobert.data.reading import as_dataset
 from annobert.errors import counted
-from annobert.files import PathLike, atomic, check_output
+from annobert.files import PathLike, atomic, check_output, refuse_input_as_output
 from annobert.inference.model import Model, require_model
 from annobert.reporting.annotators import annotator_section
 from annobert.reporting.findings import findings
@@ -36,6 +36,7 @@ def report(
     """
     target = check_output(out, overwrite=overwrite)
     data = as_dataset(data)
+    refuse_input_as_output(out, [file.name for file in data.files])
     if model is not None:
         require_model(model)
         data = model._conformed(data)
