@@ -12,8 +12,8 @@ import pandas as pd
 from timing import quiet
 
 import annobert
-from annobert.experiments.datasets import Shelf
-from annobert.settings import parse_pairs
+from annobert.experiments.datasets import DatasetCatalogue
+from annobert.options import parse_pairs
 
 DATASETS = ["guest", "hs-brexit", "md-agreement", "convabuse"]
 SCORES = ["macro_f1", "average_precision", "cross_entropy", "vote_macro_f1", "vote_log_loss"]
@@ -30,7 +30,7 @@ def run(data: annobert.Dataset, settings: dict, keep: Path | None) -> dict:
 def main(arguments: argparse.Namespace) -> None:
     runs = []
     for name in arguments.datasets:
-        data = Shelf(arguments.data, arguments.split).get(name)
+        data = DatasetCatalogue(arguments.data, arguments.split).get(name)
         for seed in arguments.seeds:
             keep = arguments.keep and arguments.keep / f"{name}-{seed}"
             runs.append({"dataset": name, **run(data, {**arguments.set, "seed": seed}, keep)})

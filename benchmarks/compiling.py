@@ -9,9 +9,9 @@ import numpy as np
 from timing import quiet, seconds
 
 import annobert
-from annobert.data.dataset import Coded
-from annobert.inputs.batching import training_batches
-from annobert.training.stepper import Stepper
+from annobert.data.coded import Coded
+from annobert.encoders.batching import training_batches
+from annobert.fitting.stepper import Stepper
 from annobert.training.tasks import make_task
 
 

@@ -9,7 +9,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 from timing import quiet, seconds
 
 import annobert
-from annobert.data.dataset import Coded
+from annobert.data.coded import Coded
 from annobert.embeddings.embed import ctr_for
 
 

@@ -12,7 +12,7 @@ from timing import TINY_ENCODER
 import annobert
 from annobert.embeddings.embed import annotator_vectors
 from annobert.experiments.datasets import PUBLIC
-from annobert.experiments.tables import with_error
+from annobert.experiments.result_table import with_error
 from annobert.stats.comparison import mean_and_error
 
 SEEDS = range(3)
@@ -30,7 +30,7 @@ def unit_vectors(*arguments, **keywords):
 
 
 def validation_macro_f1(data, embedding, seed, make_vectors):
-    with patch("annobert.training.annobert_task.annotator_vectors", make_vectors):
+    with patch("annobert.models.annobert.training.annotator_vectors", make_vectors):
         model = annobert.train(data, embedding=embedding, seed=seed, **SETTINGS)
     return 100 * max(epoch["macro_f1"] for epoch in model._manifest.history)
 

@@ -15,10 +15,10 @@ from crowdkit.metrics.data import alpha_krippendorff
 from timing import TINY_ENCODER, best_seconds, quiet, seconds
 
 import annobert
-from annobert.data.dataset import Coded
+from annobert.data.coded import Coded
 from annobert.embeddings.embed import ctr_for
+from annobert.fitting.loop import fit
 from annobert.stats import agreement
-from annobert.training.loop import fit
 from annobert.training.tasks import make_task
 
 WORDS = np.array([a + b + c for a in "bcdfhmprst" for b in "aeiou" for c in "dgnpt"])

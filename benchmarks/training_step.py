@@ -11,11 +11,11 @@ import torch
 from timing import memory_gib, quiet, seconds
 
 import annobert
-from annobert.data.dataset import Coded
-from annobert.inputs.batching import training_batches
-from annobert.models.encoder import pretrained_encoder
-from annobert.training.annobert_task import AnnoBERTTask
-from annobert.training.stepper import Stepper
+from annobert.data.coded import Coded
+from annobert.encoders.batching import training_batches
+from annobert.encoders.encoder import pretrained_encoder
+from annobert.fitting.stepper import Stepper
+from annobert.models.annobert.training import AnnoBERTTask
 
 
 def published_step(task: AnnoBERTTask, settings: annobert.Settings):

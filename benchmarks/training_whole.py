@@ -18,9 +18,9 @@ from timing import memory_gib, quiet, seconds
 from training_step import published_step
 
 import annobert
-from annobert.data.dataset import Coded
-from annobert.models.hardware import uses_bf16
-from annobert.training.partition import partition
+from annobert.data.coded import Coded
+from annobert.encoders.hardware import uses_bf16
+from annobert.training.splitting import partition
 from annobert.training.tasks import make_task
 
 TRAINER_STEPS = 20

@@ -9,7 +9,7 @@ import typer
 
 import annobert
 from annobert.cli.app import app
-from annobert.data.options import ReadOptions
+from annobert.io.read_options import ReadOptions
 from annobert.server.app import make_app
 
 STORED = Path(__file__).parent / "fixtures" / "format_1"

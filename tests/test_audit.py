@@ -7,7 +7,7 @@ from helpers import crowd, votes
 
 import annobert
 from annobert import AnnoBERTError
-from annobert.training.partition import partition
+from annobert.training.splitting import partition
 
 
 def joined(table, **people):

@@ -11,7 +11,7 @@ from helpers import TEXTS, shares, votes, without
 
 import annobert
 from annobert import AnnoBERTError
-from annobert.exporting import export as exporting
+from annobert.models.jury import export as exporting
 
 
 def test_an_export_answers_the_same_with_no_pytorch(export_folder, jury_folder, tmp_path):

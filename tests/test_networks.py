@@ -7,17 +7,17 @@ import transformers
 from helpers import votes
 
 import annobert
-from annobert.data.dataset import Coded
-from annobert.inputs.batching import prediction_batches
-from annobert.inputs.cleaning import clean
-from annobert.inputs.instances import make_instances
-from annobert.inputs.tokens import Tokens
-from annobert.models.cpu_kernels import CpuKernels
-from annobert.models.encoder import pretrained_encoder
-from annobert.models.fusion import FusionLayer
-from annobert.models.packed import PackedEncoder
-from annobert.models.pooling import AnnotatorPool
-from annobert.training import stepper
+from annobert.data.coded import Coded
+from annobert.encoders.batching import prediction_batches
+from annobert.encoders.cleaning import clean
+from annobert.encoders.cpu_kernels import CpuKernels
+from annobert.encoders.encoder import pretrained_encoder
+from annobert.encoders.fusion import FusionLayer
+from annobert.encoders.packed import PackedEncoder
+from annobert.encoders.tokens import Tokens
+from annobert.fitting import stepper
+from annobert.models.annobert.instances import make_instances
+from annobert.models.annobert.pooling import AnnotatorPool
 from annobert.training.tasks import make_task
 
 

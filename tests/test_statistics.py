@@ -9,8 +9,9 @@ from scipy import optimize, sparse, stats
 from sklearn.metrics import f1_score
 
 import annobert
+from annobert.decision import rules
 from annobert.embeddings import ctr
-from annobert.stats import decision, intervals, metrics
+from annobert.stats import intervals, metrics
 from annobert.stats.comparison import paired_difference
 
 seeds = st.integers(0, 10**6).map(np.random.default_rng)
@@ -27,9 +28,9 @@ def test_macro_f1_is_scikit_learns(random, classes, size):
 def test_a_threshold_gives_the_recall_or_precision_asked_for(random, wanted):
     scores = np.append(random.uniform(0.01, 0.9, 40).round(2), 0.99)
     is_positive = np.append(random.random(40) < scores[:-1], True)
-    flagged = scores >= decision.at_recall(scores, is_positive, wanted).threshold
+    flagged = scores >= rules.at_recall(scores, is_positive, wanted).threshold
     assert flagged[is_positive].mean() >= wanted
-    flagged = scores >= decision.at_precision(scores, is_positive, wanted).threshold
+    flagged = scores >= rules.at_precision(scores, is_positive, wanted).threshold
     assert is_positive[flagged].mean() >= wanted
 
 

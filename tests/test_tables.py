@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import annobert
 from annobert import AnnoBERTError, limits
-from annobert.data.writing import write_table
+from annobert.io.writing import write_table
 
 HEADER = ("text", "annotator", "label")
 CLEAN = [("Hello, you", "007", "rude"), ("Hello, you", "NA", "fine"), ('a "b"; c', "007", "fine")]
@@ -90,7 +90,7 @@ def test_texts_join_votes_by_id(tmp_path):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_tie_has_no_gold_in_either_order(order):
-    from annobert.data.dataset import Coded
+    from annobert.data.coded import Coded
 
     data = annobert.read(votes(*[("t", "a", "rude"), ("t", "b", "fine")][::order]))
     assert data.items["tied"].all() and data.items["gold"].isna().all()

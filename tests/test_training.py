@@ -12,7 +12,7 @@ from helpers import TEXTS, kill_when, shares, votes
 
 import annobert
 from annobert import AnnoBERTError, Settings
-from annobert.training.partition import partition
+from annobert.training.splitting import partition
 
 
 def test_the_paper_preset_is_the_published_one():

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any
 from annobert.errors import AnnoBERTError
 
 if TYPE_CHECKING:
-    from annobert.analysis.audit import audit
-    from annobert.analysis.check import check
-    from annobert.analysis.consensus import consensus
-    from annobert.analysis.evaluation import evaluate
-    from annobert.analysis.review import review
-    from annobert.analysis.why import why
+    from annobert.annotators.audit import audit
+    from annobert.annotators.check import check
+    from annobert.annotators.consensus import consensus
     from annobert.data.dataset import Dataset
-    from annobert.data.reading import read
     from annobert.embeddings.embed import embed
-    from annobert.exporting.export import export
+    from annobert.evaluation.evaluate import evaluate
+    from annobert.evaluation.review import review
+    from annobert.evaluation.why import why
     from annobert.inference.loading import load
     from annobert.inference.model import Model
+    from annobert.io.reading import read
+    from annobert.models.jury.adapt import adapt
+    from annobert.models.jury.export import export
     from annobert.reporting.page import report
     from annobert.settings import Settings
-    from annobert.training.adapt import adapt
     from annobert.training.train import train
 
 __all__ = [
@@ -47,19 +47,19 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Model": "inference.model",
     "Settings": "settings",
-    "adapt": "training.adapt",
-    "audit": "analysis.audit",
-    "check": "analysis.check",
-    "consensus": "analysis.consensus",
+    "adapt": "models.jury.adapt",
+    "audit": "annotators.audit",
+    "check": "annotators.check",
+    "consensus": "annotators.consensus",
     "embed": "embeddings.embed",
-    "evaluate": "analysis.evaluation",
-    "export": "exporting.export",
+    "evaluate": "evaluation.evaluate",
+    "export": "models.jury.export",
     "load": "inference.loading",
-    "read": "data.reading",
+    "read": "io.reading",
     "report": "reporting.page",
-    "review": "analysis.review",
+    "review": "evaluation.review",
     "train": "training.train",
-    "why": "analysis.why",
+    "why": "evaluation.why",
 }
 
 

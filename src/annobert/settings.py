@@ -1,71 +1,19 @@
 """Training settings: one validated object, from a preset, a TOML file and keywords."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
-    ValidationError,
     model_validator,
 )
 
-from annobert.errors import AnnoBERTError, listed, quoted, unknown
-
-
-def _split_commas(value: Any) -> Any:
-    if isinstance(value, str):
-        return [part.strip() for part in value.split(",")]
-    return [str(part) for part in value] if isinstance(value, list | tuple) else value
-
-
-def _as_text(value: Any) -> Any:
-    return str(value) if isinstance(value, Path | int) else value
-
-
-def parse_pairs(value: Any) -> Any:
-    """Turn `a=1,b=2` into a mapping. The last `=` divides, so that `>=0=fine` has a key."""
-    if isinstance(value, str):
-        pairs = [part.rpartition("=") for part in value.split(",")]
-        if not all(key.strip() for key, _, _ in pairs):
-            raise ValueError("write it as FROM=TO,FROM=TO")
-        return {key.strip(): target.strip() for key, _, target in pairs}
-    if isinstance(value, dict):
-        return {str(key): "" if target is None else str(target) for key, target in value.items()}
-    return value
-
-
-def _words_or_pairs(value: Any) -> Any:
-    is_list = isinstance(value, list | tuple) or (isinstance(value, str) and "=" not in value)
-    return _split_commas(value) if is_list else parse_pairs(value)
-
+from annobert.errors import AnnoBERTError, listed
+from annobert.options import LabelWords, Name, Options, read_toml
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "bf16", "off"]
-Name = Annotated[str, BeforeValidator(_as_text)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
-LabelWords = Annotated[tuple[str, ...] | dict[str, str], BeforeValidator(_words_or_pairs)]
-
-
-class Options(BaseModel):
-    """Validated keywords, whose faults come as an AnnoBERTError."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    def __init__(self, **values: Any) -> None:
-        try:
-            super().__init__(**values)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name = fault["loc"][0]
-            if fault["type"] == "extra_forbidden":
-                raise unknown("setting", name, type(self).model_fields) from None
-            reason = fault["msg"].removeprefix("Value error, ")
-            raise AnnoBERTError(f"{name} cannot be {quoted(fault['input'])}: {reason}.") from None
 
 
 class Hardware(Options):
@@ -259,11 +207,3 @@ def resolve_settings(config: Config, keywords: dict[str, Any]) -> Settings:
         return Settings(**{**config.model_dump(), **keywords})
     values = read_toml(Path(config)) if isinstance(config, str | Path) else config
     return Settings(**{**(values or {}), **keywords})
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError, RecursionError) as error:
-        raise AnnoBERTError(f"Cannot read the settings in {path} as TOML: {error}.") from error
-    return {name.replace("-", "_"): value for name, value in values.items()}

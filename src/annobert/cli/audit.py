@@ -9,9 +9,9 @@ import annobert
 from annobert import console
 from annobert.cli.display import say, show_json, show_table
 from annobert.cli.flags import AsJson, DataPaths, Overwrite, with_flags
-from annobert.data.options import ReadOptions
 from annobert.errors import AnnoBERTError
 from annobert.files import check_output
+from annobert.io.read_options import ReadOptions
 
 
 @with_flags(ReadOptions, into="reading", panel="Reading the data")
@@ -27,9 +27,9 @@ def audit(
     reading: dict[str, Any],
 ) -> None:
     """Tell careless annotators from those with a different view."""
-    from annobert.analysis.audit import FLAG_ORDER
-    from annobert.analysis.plain import plain
-    from annobert.data.writing import check_table_output, write_table
+    from annobert.annotators.audit import FLAG_ORDER
+    from annobert.io.writing import check_table_output, write_table
+    from annobert.json_values import as_json_values
 
     targets = [check_table_output(path, overwrite=overwrite) for path in (out, consensus) if path]
     if len(set(targets)) < len(targets):
@@ -37,12 +37,12 @@ def audit(
     votes = annobert.read(data, **reading)
     table = annobert.audit(votes)
     if as_json:
-        show_json(plain(table.to_dict("index")))
+        show_json(as_json_values(table.to_dict("index")))
     else:
         order = table["flag"].map(FLAG_ORDER)
         shown = table.iloc[order.argsort(kind="stable")].reset_index()
         shown = shown[["annotator", "votes", "leniency", "agreement", "flag", "evidence"]]
-        show_table(list(shown), plain(shown.to_numpy()), most=30)
+        show_table(list(shown), as_json_values(shown.to_numpy()), most=30)
         flags = table["flag"].replace("", "no flag").value_counts()
         say(f"\n{', '.join(f'{flag}: {count:,}' for flag, count in flags.items())}.")
     if out:

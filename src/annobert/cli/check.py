@@ -10,8 +10,8 @@ import annobert
 from annobert import console
 from annobert.cli.display import figure, say, show_json, show_table
 from annobert.cli.flags import AsJson, DataPaths, Overwrite, with_flags
-from annobert.data.options import ReadOptions
 from annobert.errors import counted, listed, quoted
+from annobert.io.read_options import ReadOptions
 
 _ROWS_SHOWN = 15
 
@@ -29,8 +29,8 @@ def check(
     reading: dict[str, Any],
 ) -> None:
     """Show what was read, what was left out and why, and how far the annotators agree."""
-    from annobert.data.tidy import tidy_table
-    from annobert.data.writing import check_table_output, write_table
+    from annobert.io.tidy import tidy_table
+    from annobert.io.writing import check_table_output, write_table
 
     if out:
         check_table_output(out, overwrite=overwrite)

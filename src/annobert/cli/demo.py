@@ -21,8 +21,8 @@ def demo(
     encoder: Annotated[str | None, typer.Option(help="Another encoder to train on.")] = None,
 ) -> None:
     """Train, evaluate, predict and report on a built-in, model-written sample."""
-    from annobert.data.writing import write_table
     from annobert.demo import sample_votes
+    from annobert.io.writing import write_table
 
     require_extra("train")
     folder = out or _free_folder()

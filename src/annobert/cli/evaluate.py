@@ -7,8 +7,8 @@ import typer
 import annobert
 from annobert.cli.display import figure, say, show_json, show_table
 from annobert.cli.flags import AsJson, DataPaths, ModelPath, with_flags
-from annobert.data.options import ReadOptions
 from annobert.errors import counted, quoted
+from annobert.io.read_options import ReadOptions
 from annobert.settings import Hardware
 
 _SCORES = {
@@ -48,7 +48,7 @@ def evaluate(
     hardware: dict[str, Any],
 ) -> None:
     """Score a model, with intervals and beside simple baselines."""
-    from annobert.data.reading import read_dataset
+    from annobert.io.reading import read_dataset
 
     loaded = annobert.load(model, **hardware)
     votes = read_dataset(data, ReadOptions(**reading, split=split_column), labels_are_gold=True)

@@ -8,9 +8,9 @@ import typer
 from annobert import console
 from annobert.cli.display import say
 from annobert.cli.flags import with_flags
-from annobert.data.options import ReadOptions
 from annobert.errors import AnnoBERTError
 from annobert.extras import require_extra
+from annobert.io.read_options import ReadOptions
 
 _GRIDS = "table4 to table9, figure2, figure3, ablation, ctr_size, pooling, all, or a TOML file."
 
@@ -38,7 +38,7 @@ def experiment(
     reading: dict[str, Any],
 ) -> None:
     """Run the paper's tables and figures, or your own grid. The same command carries on."""
-    from annobert.experiments.datasets import Shelf
+    from annobert.experiments.datasets import DatasetCatalogue
     from annobert.experiments.grid import find_grids
 
     found = find_grids(grids)
@@ -52,10 +52,10 @@ def experiment(
     from annobert.experiments.experiment import Choices, Experiment
 
     split = "dev" if dev else "test"
-    shelf, own = Shelf(data_dir, split), data[0].resolve().stem if data else None
+    catalogue, own = DatasetCatalogue(data_dir, split), data[0].resolve().stem if data else None
     if own:
-        shelf.add(own, data, reading)
-    planned = Experiment(found, shelf, Choices(laid_over, seeds, only or [], own, split), out)
+        catalogue.add(own, data, reading)
+    planned = Experiment(found, catalogue, Choices(laid_over, seeds, only or [], own, split), out)
     if estimate:
         planned.estimate()
         return

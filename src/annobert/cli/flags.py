@@ -10,7 +10,7 @@ import typer
 from pydantic.fields import FieldInfo
 
 from annobert.errors import AnnoBERTError, quoted
-from annobert.settings import Options
+from annobert.options import Options
 
 Command = Callable[..., None]
 

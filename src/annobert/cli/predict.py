@@ -18,14 +18,14 @@ from annobert.cli.flags import (
     parse_annotators,
     with_flags,
 )
-from annobert.data.options import FileOptions
 from annobert.errors import AnnoBERTError, counted
+from annobert.io.read_options import FileOptions
 from annobert.settings import Hardware
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from annobert.data.texts import TextFile
+    from annobert.io.text_file import TextFile
 
 Ask = Callable[[Any, Any], "pd.DataFrame"]
 
@@ -55,8 +55,8 @@ def predict(
     hardware: dict[str, Any],
 ) -> None:
     """Score texts, keeping the file's other columns."""
-    from annobert.data.texts import TextFile
-    from annobert.data.writing import check_table_output, write_pieces
+    from annobert.io.text_file import TextFile
+    from annobert.io.writing import check_table_output, write_pieces
 
     if file is None and text is None:
         raise AnnoBERTError("Give a file of texts, or one text with --text.")
@@ -103,7 +103,7 @@ def _comparing(model: "annobert.Model", compare: str) -> Ask:
 
 def scored_pieces(source: "TextFile", ask: Ask, *, uses_context: bool) -> Iterator["pd.DataFrame"]:
     """A row with no text keeps its place, and gets no answer."""
-    from annobert.data.texts import beside
+    from annobert.io.text_file import beside
 
     if source.blanks:
         console.note(f"No text, so no answer, in {counted(source.blanks, 'row')}.")
@@ -138,7 +138,7 @@ def note_context(source: "TextFile", *, uses_context: bool) -> None:
 
 def print_pieces(pieces: Iterator["pd.DataFrame"]) -> None:
     """A table for a person, and CSV for a pipe."""
-    from annobert.data.writing import write_delimited
+    from annobert.io.writing import write_delimited
 
     if not sys.stdout.isatty():
         write_delimited(pieces, sys.stdout)

@@ -19,15 +19,15 @@ from annobert.cli.flags import (
     with_flags,
 )
 from annobert.cli.predict import note_context, print_pieces
-from annobert.data.options import FileOptions
 from annobert.errors import counted, quoted
 from annobert.files import atomic, check_output
+from annobert.io.read_options import FileOptions
 from annobert.settings import Hardware
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from annobert.data.texts import TextFile
+    from annobert.io.text_file import TextFile
 
 
 @with_flags(Hardware, into="hardware", panel="Running the model")
@@ -45,8 +45,8 @@ def review(
     hardware: dict[str, Any],
 ) -> None:
     """Pick the texts most worth a person's time, and say why."""
-    from annobert.data.texts import TextFile
-    from annobert.data.writing import check_table_output, write_table
+    from annobert.io.text_file import TextFile
+    from annobert.io.writing import check_table_output, write_table
 
     as_tasks = out is not None and out.suffix.lower() == ".json"
     if out:
@@ -71,7 +71,7 @@ def _choose(
     """The file's own rows, and the queue, in the same order."""
     import pandas as pd
 
-    from annobert.analysis.review import Queue
+    from annobert.evaluation.review import Queue
 
     uses_context, queue = model._manifest.uses_context, Queue(model, budget)
     note_context(source, uses_context=uses_context)
@@ -86,18 +86,20 @@ def _choose(
 
 
 def _as_table(rows: "pd.DataFrame", queue: "pd.DataFrame") -> "pd.DataFrame":
-    from annobert.data.texts import beside
+    from annobert.io.text_file import beside
 
     return beside(rows, queue.drop(columns=["text", "context"]))
 
 
 def _as_tasks(rows: "pd.DataFrame", queue: "pd.DataFrame") -> list[dict[str, Any]]:
     """The model's answer goes in `meta`, where it cannot sway the reviewer."""
-    from annobert.analysis.plain import plain
+    from annobert.json_values import as_json_values
 
     data = rows.assign(text=queue["text"]).to_dict("records")
     meta = queue.drop(columns=["text", "context"]).to_dict("records")
-    return [{"data": own, "meta": plain(ours)} for own, ours in zip(data, meta, strict=True)]
+    return [
+        {"data": own, "meta": as_json_values(ours)} for own, ours in zip(data, meta, strict=True)
+    ]
 
 
 def why(

@@ -9,8 +9,8 @@ import typer
 import annobert
 from annobert import console
 from annobert.cli.flags import ModelOut, ModelPath, Overwrite, with_flags
-from annobert.data.options import FileOptions
 from annobert.extras import require_extra
+from annobert.io.read_options import FileOptions
 from annobert.settings import Hardware
 
 _TEXTS_CHECKED = 1000
@@ -27,7 +27,7 @@ def export(
     reading: dict[str, Any],
 ) -> None:
     """Write a jury model as ONNX, which runs without PyTorch."""
-    from annobert.data.texts import TextFile
+    from annobert.io.text_file import TextFile
 
     own = None
     if texts:

@@ -8,7 +8,7 @@ import typer
 import annobert
 from annobert import console
 from annobert.cli.flags import DataPaths, ModelOut, ModelPath, Overwrite, with_flags
-from annobert.data.options import ReadOptions
+from annobert.io.read_options import ReadOptions
 from annobert.settings import Settings, resolve_settings
 
 

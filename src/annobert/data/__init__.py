@@ -1,1 +1,1 @@
-"""Votes as a Dataset: reading them, splitting them and writing tables."""
+"""The Dataset, its classes and its splits. Reading files is in `annobert.io`."""

@@ -5,12 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from annobert.data import labels
-from annobert.data.choices import single_labels
-from annobert.data.ledger import Ledger
-from annobert.data.options import ReadOptions
 
-# What a sheet says in its gold column when there is none.
-_UNDECIDED = labels.PLACEHOLDERS | {"tie", "tied", "?", "no majority"}
 _ENOUGH_TO_JUDGE = 20
 
 
@@ -19,27 +14,6 @@ def majority(votes: pd.DataFrame) -> pd.Series:
     counts = votes.groupby(["item", "label"], sort=False).size().reset_index(name="votes")
     top = counts[counts["votes"] == counts.groupby("item")["votes"].transform("max")]
     return top.drop_duplicates("item", keep=False).set_index("item")["label"]
-
-
-def single_golds(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) -> dict[str, str]:
-    """Each distinct gold cell as one label, or as "" where it says that there is none."""
-    voted = {labels.label_key(label) for label in rows["label"].unique()}
-    undecided = rows["gold"].str.casefold().isin(list(_UNDECIDED - voted))
-    single = single_labels(
-        rows["gold"].mask(undecided, ""),
-        options.choice,
-        lambda at: ledger.place(rows.loc[at]),
-        choice_must_occur=False,
-    )
-    return dict.fromkeys(rows.loc[undecided, "gold"].unique(), "") | single
-
-
-def stated_gold(rows: pd.DataFrame, ledger: Ledger) -> pd.Series:
-    """The data's own gold, by item."""
-    rows = rows.loc[rows["gold"] != "", ["item", "gold", "part", "row"]]
-    rows = rows.drop_duplicates(["item", "gold"])
-    ledger.refuse_conflict(rows, "gold", "Correct one, or name another column with --gold.")
-    return rows.set_index("item")["gold"].astype(str)
 
 
 def usable_gold(

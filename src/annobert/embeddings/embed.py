@@ -7,11 +7,11 @@ import pandas as pd
 
 from annobert import console, limits
 from annobert.arrays import Floats
-from annobert.data.dataset import Coded
+from annobert.data.coded import Coded
 from annobert.data.labels import scale_values
-from annobert.data.reading import as_dataset
 from annobert.embeddings.ctr import CTR, count_words
 from annobert.errors import AnnoBERTError, counted
+from annobert.io.reading import as_dataset
 from annobert.settings import Settings
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from annobert.data.answers import column
 from annobert.data.dataset import Dataset
-from annobert.data.opening import open_file
-from annobert.data.options import FileOptions
-from annobert.data.reading import read
 from annobert.data.splits import fingerprints
 from annobert.errors import AnnoBERTError, quoted, unknown
 from annobert.experiments.download import IMBALANCED_IDS, cache_folder
+from annobert.io.detection.tool_answers import column
+from annobert.io.read_options import FileOptions
+from annobert.io.reading import read
+from annobert.io.sources.opening import open_file
 
 # Guest's share of positive items, which the paper's imbalanced sample copies.
 _RARE_SHARE = 512 / 6124
@@ -37,7 +37,7 @@ PUBLIC = {
 }
 
 
-class Shelf:
+class DatasetCatalogue:
     """Reads each dataset once."""
 
     def __init__(self, public_folder: Path | None, split: str) -> None:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics.pairwise import cosine_distances
 
-from annobert.analysis.check import busiest_pairs
+from annobert.annotators.check import busiest_pairs
 from annobert.arrays import Floats
-from annobert.data.dataset import Coded, Dataset
+from annobert.data.coded import Coded
+from annobert.data.dataset import Dataset
 from annobert.embeddings.embed import annotator_vectors
 from annobert.errors import counted
 from annobert.experiments.grid import Grid
-from annobert.experiments.tables import Table, with_error
+from annobert.experiments.result_table import Table, with_error
 from annobert.files import atomic
 from annobert.settings import Settings
 from annobert.stats.clusters import choose_clusters, principal_plane

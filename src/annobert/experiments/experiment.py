@@ -7,12 +7,12 @@ from typing import Any
 
 from annobert import console
 from annobert.errors import AnnoBERTError, counted, listed, quoted
-from annobert.experiments.datasets import Shelf
+from annobert.experiments.datasets import DatasetCatalogue
 from annobert.experiments.embedding_studies import agreement_table, draw_maps
 from annobert.experiments.grid import Grid
+from annobert.experiments.result_table import Table
 from annobert.experiments.runs import Run, Split
 from annobert.experiments.scoring import Plan, score_table
-from annobert.experiments.tables import Table
 from annobert.files import check_output, refuse_input_as_output
 from annobert.settings import Settings
 from annobert.training.estimate import estimate_seconds
@@ -37,13 +37,15 @@ class Choices:
 
 
 class Experiment:
-    def __init__(self, grids: dict[Path, Grid], shelf: Shelf, choices: Choices, out: Path) -> None:
+    def __init__(
+        self, grids: dict[Path, Grid], catalogue: DatasetCatalogue, choices: Choices, out: Path
+    ) -> None:
         if out.exists() and not (out / _RUNS).is_dir() and (out.is_file() or any(out.iterdir())):
             raise AnnoBERTError(
                 f"{out} already exists and holds no experiment. Choose another path."
             )
         check_output(out / _RUNS / "run.json", overwrite=True)
-        self._shelf, self._choices, self._out = shelf, choices, out
+        self._catalogue, self._choices, self._out = catalogue, choices, out
         self._splits: dict[tuple[str, bool], Split] = {}
         self._jobs = [
             (path.stem, grid, self._plan(path, grid, names))
@@ -65,7 +67,7 @@ class Experiment:
             options = {"path": entry} if isinstance(entry, str) else dict(entry)
             if not isinstance(options.get("path"), str):
                 raise AnnoBERTError(f'{path}: the dataset {quoted(name)} needs a path = "...".')
-            self._shelf.add(name, path.parent / Path(options.pop("path")).expanduser(), options)
+            self._catalogue.add(name, path.parent / Path(options.pop("path")).expanduser(), options)
         return [name for name in grid.datasets if name in (self._choices.only or [name])]
 
     def _plan(self, path: Path, grid: Grid, names: list[str]) -> Plan:
@@ -73,11 +75,11 @@ class Experiment:
         for name in names:
             key = (name, grid.imbalanced)
             if key not in self._splits:
-                self._splits[key] = Split(self._shelf.get(name, imbalanced=grid.imbalanced))
+                self._splits[key] = Split(self._catalogue.get(name, imbalanced=grid.imbalanced))
             for row, values in grid.all_rows().items() if grid.kind == "scores" else ():
                 try:
                     plan[name][row] = list(
-                        self._runs(self._splits[key], self._shelf.settings(name) | values, grid)
+                        self._runs(self._splits[key], self._catalogue.settings(name) | values, grid)
                     )
                 except AnnoBERTError as error:
                     raise AnnoBERTError(

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from annobert.errors import AnnoBERTError, listed, quoted, unknown
-from annobert.settings import Options, read_toml
+from annobert.options import Options, read_toml
 
 _BUILT_IN = Path(__file__).with_name("grids")
 

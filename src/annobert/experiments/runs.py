@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from annobert import console
-from annobert.analysis.plain import plain
-from annobert.data.dataset import Coded, Dataset
+from annobert.data.coded import Coded
+from annobert.data.dataset import Dataset
+from annobert.data.label_words import label_words
+from annobert.decision.rules import Rule, best_macro_f1
 from annobert.errors import AnnoBERTError
 from annobert.files import atomic, discard
-from annobert.inference.backend import Panel, Survey, conduct
+from annobert.inference.contract import Panel, RowQueries, answer_rows
 from annobert.inference.loading import load
 from annobert.inference.model import Model
-from annobert.inputs.instances import label_words
+from annobert.json_values import as_json_values
 from annobert.settings import Settings
 from annobert.stats import metrics
-from annobert.stats.decision import Rule, best_macro_f1
-from annobert.training.partition import partition
+from annobert.training.splitting import partition
 from annobert.training.train import train
 
 
@@ -75,7 +76,7 @@ class Run:
             "views": self._decisions(model),
         }
         with atomic(self.file) as draft:
-            draft.write_text(json.dumps(plain(result)), encoding="utf-8")
+            draft.write_text(json.dumps(as_json_values(result)), encoding="utf-8")
         discard(saved)
 
     def views(self) -> dict[str, Any]:
@@ -88,9 +89,9 @@ class Run:
 
     def _decisions(self, model: Model) -> dict[str, Any]:
         """By how the model was asked and then by threshold: the test decisions, and a dev score."""
-        surveys = {"text": Survey.of_texts}
+        surveys = {"text": RowQueries.of_texts}
         if self.settings.model == "annobert" and self.settings.use_annotators:
-            surveys["annotators"] = Survey.of_items
+            surveys["annotators"] = RowQueries.of_items
         population = Panel.equal(model._manifest.population)
         validation = self.parts()[1]
         tuning, test = (
@@ -98,7 +99,9 @@ class Run:
             for part in (validation.subset(validation.items["gold"].notna()), self.split.test)
         )
         on_tuning, on_test = (
-            conduct(model._backend, data, [survey(data, population) for survey in surveys.values()])
+            answer_rows(
+                model._backend, data, [survey(data, population) for survey in surveys.values()]
+            )
             for data in (tuning, test)
         )
         views: dict[str, Any] = {name: {} for name in surveys}

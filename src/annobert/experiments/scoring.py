@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from annobert.arrays import Bools
-from annobert.data.dataset import Coded
+from annobert.data.coded import Coded
 from annobert.errors import counted
 from annobert.experiments.grid import Grid
+from annobert.experiments.result_table import Table, with_error
 from annobert.experiments.runs import Run
-from annobert.experiments.tables import Table, with_error
 from annobert.stats import metrics
 from annobert.stats.comparison import mean_and_error, paired_difference
 

@@ -1,1 +1,1 @@
-"""Trained models: predicting, saving and loading."""
+"""The Model, the interface behind it, and its folder on disk."""

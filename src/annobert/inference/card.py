@@ -5,10 +5,10 @@ import re
 
 import numpy as np
 
+from annobert.decision.rules import Rule
 from annobert.errors import quoted
 from annobert.inference.manifest import Manifest
 from annobert.stats import metrics
-from annobert.stats.decision import Rule
 
 WILD_PREVALENCES = (0.001, 0.01, 0.03)
 

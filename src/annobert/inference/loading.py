@@ -16,12 +16,12 @@ from annobert.inference.saving import SEEN_FILE, checksum
 from annobert.settings import Hardware, Settings
 
 _BACKENDS = {
-    "jury": "jury_backend",
-    "annobert": "annobert_backend",
-    "bert": "classifier_backend",
-    "crowdlayer": "classifier_backend",
-    "leam": "leam_backend",
-    "tfidf": "tfidf_backend",
+    "jury": "jury",
+    "annobert": "annobert",
+    "bert": "bert",
+    "crowdlayer": "bert",
+    "leam": "leam",
+    "tfidf": "tfidf",
 }
 
 
@@ -44,7 +44,7 @@ def load(path: PathLike, *, device: str = "auto", mixed_precision: str = "auto")
             require_extra("serve", "onnxruntime")
         elif manifest.settings.model != "tfidf":
             require_extra("train")
-        module = import_module(f"annobert.inference.{_BACKENDS[manifest.settings.model]}")
+        module = import_module(f"annobert.models.{_BACKENDS[manifest.settings.model]}.backend")
         backend = module.read(folder, manifest, hardware)
         return Model(manifest, backend, load_file(folder / SEEN_FILE)["hashes"])
     except AnnoBERTError:

@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from annobert.decision.rules import Rule
 from annobert.settings import Settings
-from annobert.stats.decision import Rule
 
 FILE_NAME = "annobert.json"
 # Raise this, and add a migration to `loading`, whenever a saved folder would change.

@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 from annobert import limits
 from annobert.arrays import Floats
 from annobert.data.dataset import Dataset
-from annobert.data.joining import text_too_long
 from annobert.data.labels import scale_values
 from annobert.data.relabelling import conform, inherited_map, relabel
-from annobert.data.source import cell
+from annobert.decision.rules import Rule
 from annobert.errors import AnnoBERTError, counted, quoted, unknown
 from annobert.files import PathLike
-from annobert.inference.backend import Backend, Panel, Question
+from annobert.inference.contract import Backend, Panel, Query
 from annobert.inference.manifest import Manifest
 from annobert.inference.saving import save
+from annobert.io.assembly.joining import text_too_long
+from annobert.io.sources.source import cell
 from annobert.settings import Settings
-from annobert.stats.decision import Rule
 
 Annotators = str | Iterable[str] | Mapping[str, float]
 
@@ -150,7 +150,7 @@ class Model:
         places = [
             distinct.setdefault(pair, len(distinct)) for pair in zip(texts, contexts, strict=True)
         ]
-        questions = [Question(np.arange(len(distinct)), panel) for panel in panels]
+        questions = [Query(np.arange(len(distinct)), panel) for panel in panels]
         answers = self._backend.answer(
             [t for t, _ in distinct], [c for _, c in distinct], questions
         )

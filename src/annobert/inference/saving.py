@@ -10,8 +10,8 @@ from safetensors.numpy import save_file
 
 from annobert.files import PathLike, atomic, check_output, model_files
 from annobert.inference import manifest as manifests
-from annobert.inference.backend import Backend
 from annobert.inference.card import model_card
+from annobert.inference.contract import Backend
 from annobert.inference.manifest import Manifest
 
 SEEN_FILE = "seen.safetensors"

@@ -1,1 +1,1 @@
-"""The PyTorch networks and their parts."""
+"""A folder for each kind of model. `annobert.registry` lists them."""

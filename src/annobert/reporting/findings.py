@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from annobert.analysis.audit import CARELESS, DIFFERENT, UNKNOWN
-from annobert.data.dataset import Coded
+from annobert.annotators.audit import CARELESS, DIFFERENT, UNKNOWN
+from annobert.data.coded import Coded
 from annobert.errors import counted, listed, quoted
 
 # Krippendorff's own cut-offs are 0.8 and 0.667.

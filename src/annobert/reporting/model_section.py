@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from annobert.analysis import scores
-from annobert.analysis.answers import choose_items, was_trained_on
-from annobert.analysis.plain import plain
 from annobert.arrays import Floats, Ints
-from annobert.data.dataset import Coded, Dataset
+from annobert.data.coded import Coded
+from annobert.data.dataset import Dataset
 from annobert.errors import AnnoBERTError, quoted
+from annobert.evaluation import scores
+from annobert.evaluation.predictions import choose_items, was_trained_on
 from annobert.inference.model import Model
+from annobert.json_values import as_json_values
 from annobert.reporting import charts
 from annobert.reporting.charts import Chart
-from annobert.reporting.texts import highest, listed_texts
+from annobert.reporting.text_lists import highest, listed_texts
 from annobert.stats.metrics import ratio
 
 _MOST_GROUPS = 12
@@ -64,7 +65,7 @@ def model_section(
         at = curve["thresholds"]
         series = {"Precision": (at, curve["precision"]), "Recall": (at, curve["recall"])}
         drawn["threshold"] = charts.lines(series, "Threshold", "")
-    return plain(section), drawn, curve
+    return as_json_values(section), drawn, curve
 
 
 def _curve(data: Coded, p: Floats, stored: float | None) -> dict[str, Any]:

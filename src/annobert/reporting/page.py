@@ -8,18 +8,19 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from annobert.analysis.audit import audit_votes
-from annobert.analysis.check import check
-from annobert.analysis.plain import plain
-from annobert.data.dataset import Coded, Dataset
-from annobert.data.reading import as_dataset
+from annobert.annotators.audit import audit_votes
+from annobert.annotators.check import check
+from annobert.data.coded import Coded
+from annobert.data.dataset import Dataset
 from annobert.errors import counted
 from annobert.files import PathLike, atomic, check_output, refuse_input_as_output
 from annobert.inference.model import Model, require_model
-from annobert.reporting.annotators import annotator_section
+from annobert.io.reading import as_dataset
+from annobert.json_values import as_json_values
+from annobert.reporting.annotator_section import annotator_section
 from annobert.reporting.findings import findings
 from annobert.reporting.model_section import model_section
-from annobert.reporting.texts import disputed_texts
+from annobert.reporting.text_lists import disputed_texts
 
 
 def report(
@@ -58,7 +59,7 @@ def report(
         disputed=disputed_texts(shown),
         model=scored,
         drawn=set(charts),
-        payload=plain({"charts": charts, "curve": curve}),
+        payload=as_json_values({"charts": charts, "curve": curve}),
         style=_asset("report.css"),
         script=_asset("report.js"),
         plotly=get_plotlyjs(),

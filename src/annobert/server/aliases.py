@@ -7,7 +7,7 @@ import numpy as np
 from annobert.arrays import Bools, Floats
 from annobert.data.labels import find_class, label_key
 from annobert.errors import AnnoBERTError, quoted
-from annobert.inference.backend import Panel
+from annobert.inference.contract import Panel
 from annobert.inference.model import Model
 
 

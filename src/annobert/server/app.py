@@ -18,7 +18,7 @@ from annobert.server import moderations, native, perspective
 from annobert.server.aliases import parse_aliases
 from annobert.server.batcher import Batcher
 from annobert.server.gate import Gate
-from annobert.server.metrics import Metrics
+from annobert.server.monitoring import Metrics
 from annobert.server.refusals import Refusal
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from annobert import console, limits
 from annobert.arrays import Floats
 from annobert.errors import AnnoBERTError
-from annobert.inference.backend import Panel, Question
+from annobert.inference.contract import Panel, Query
 from annobert.inference.model import Model
-from annobert.server.metrics import Metrics
+from annobert.server.monitoring import Metrics
 from annobert.server.refusals import Refusal, busy
 
 _TEXTS_IN_A_BATCH = 64
@@ -99,7 +99,7 @@ class Batcher:
         for job in batch:
             pairs = zip(job.texts, job.contexts, strict=True)
             rows = np.array([places.setdefault(pair, len(places)) for pair in pairs])
-            questions += [Question(rows, panel) for panel in job.panels]
+            questions += [Query(rows, panel) for panel in job.panels]
         texts, contexts = zip(*places, strict=True)
         with console.only_this_bar():
             answers = iter(self.model._backend.answer(texts, contexts, questions))

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from annobert import limits
 from annobert.server.batcher import Batcher
-from annobert.server.metrics import Metrics
+from annobert.server.monitoring import Metrics
 from annobert.server.refusals import OPENAI_PATH, PERSPECTIVE_PATH, Refusal, busy
 
 _SCORING = ("/predict", PERSPECTIVE_PATH, OPENAI_PATH)

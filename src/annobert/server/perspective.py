@@ -10,8 +10,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from annobert import limits
-from annobert.data.source import cell
 from annobert.errors import listed
+from annobert.io.sources.source import cell
 from annobert.server.aliases import Alias
 from annobert.server.batcher import Batcher
 from annobert.server.refusals import PERSPECTIVE_PATH, Refusal

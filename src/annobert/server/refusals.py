@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi.responses import JSONResponse
 
-from annobert.data.source import cell
+from annobert.io.sources.source import cell
 
 PERSPECTIVE_PATH = "/v1alpha1/comments:analyze"
 OPENAI_PATH = "/v1/moderations"

@@ -1,1 +1,1 @@
-"""Agreement, metrics and decision rules, on plain arrays."""
+"""Agreement, metrics and intervals, on plain arrays."""

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from annobert.arrays import Bools, Floats, Ints
-from annobert.data.dataset import tally
+from annobert.data.coded import tally
 
 RESAMPLES = 1000
 _CALIBRATION_BINS = 10

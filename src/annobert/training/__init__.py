@@ -1,1 +1,1 @@
-"""Fitting models to votes."""
+"""`annobert.train`: splitting, fitting and deciding, in turn."""

@@ -6,12 +6,13 @@ import time
 import numpy as np
 
 from annobert import console
-from annobert.data.dataset import Coded, Dataset
-from annobert.inputs.batching import training_batches
-from annobert.models.tfidf import Tfidf
+from annobert.data.coded import Coded
+from annobert.data.dataset import Dataset
+from annobert.encoders.batching import training_batches
+from annobert.fitting.loop import count_epochs
+from annobert.fitting.stepper import Stepper
+from annobert.models.tfidf.classifier import Tfidf
 from annobert.settings import Settings
-from annobert.training.loop import count_epochs
-from annobert.training.stepper import Stepper
 from annobert.training.tasks import make_task
 
 _SAMPLE_ITEMS = 400

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from annobert.data.dataset import Coded
-from annobert.models.encoder import pretrained_encoder
+from annobert.data.coded import Coded
+from annobert.encoders.encoder import pretrained_encoder
+from annobert.fitting.task import Task
+from annobert.models.annobert.training import AnnoBERTTask
+from annobert.models.bert.training import BertTask, CrowdLayerTask
+from annobert.models.jury.training import JuryTask
+from annobert.models.leam.training import LeamTask
 from annobert.settings import Settings
-from annobert.training.annobert_task import AnnoBERTTask
-from annobert.training.classifier_task import BertTask, CrowdLayerTask
-from annobert.training.jury_task import JuryTask
-from annobert.training.leam_task import LeamTask
-from annobert.training.task import Task
 
 
 def make_task(data: Coded, held_out: Coded, settings: Settings) -> Task:

@@ -4,23 +4,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from annobert import console, processes
-from annobert.data.dataset import Coded, Dataset
-from annobert.data.reading import as_dataset
+from annobert.data.coded import Coded
+from annobert.data.dataset import Dataset
+from annobert.data.label_words import label_words
+from annobert.decision.choosing import Outcome, validate
+from annobert.encoders.coverage import unseen_characters_warning
 from annobert.extras import require_extra
 from annobert.files import PathLike
 from annobert.inference.card import describe_rule, describe_validation
 from annobert.inference.manifest import Manifest
 from annobert.inference.model import Model
 from annobert.inference.saving import check_model_output
-from annobert.inputs.coverage import unseen_characters_warning
-from annobert.inputs.instances import label_words
+from annobert.io.reading import as_dataset
 from annobert.settings import Config, Settings, resolve_settings
 from annobert.stats import metrics
-from annobert.training.partition import partition, seen_texts
-from annobert.training.validation import Outcome, validate
+from annobert.training.splitting import partition, seen_texts
 
 if TYPE_CHECKING:
-    from annobert.training.checkpoint import Checkpoint
+    from annobert.fitting.checkpoint import Checkpoint
 
 
 def train(
@@ -60,8 +61,8 @@ def train(
 
 
 def _fit_tfidf(data: Coded, held_out: Coded, settings: Settings) -> Outcome:
-    from annobert.inference.tfidf_backend import TfidfBackend
-    from annobert.models.tfidf import Tfidf
+    from annobert.models.tfidf.backend import TfidfBackend
+    from annobert.models.tfidf.classifier import Tfidf
 
     model = Tfidf.fit(data, held_out)
     validation = validate(held_out, settings, model.probabilities(held_out.texts))
@@ -74,9 +75,9 @@ def _fit_network(
     require_extra("train")
     import torch
 
-    from annobert.models.hardware import choose_device
-    from annobert.training.checkpoint import Checkpoint
-    from annobert.training.loop import fit
+    from annobert.encoders.hardware import choose_device
+    from annobert.fitting.checkpoint import Checkpoint
+    from annobert.fitting.loop import fit
     from annobert.training.tasks import make_task
 
     choose_device(settings.device)

@@ -1,1 +1,0 @@
-"""What the data and a model are like: checks and evaluation."""

@@ -1,0 +1,1 @@
+"""What the votes say with no model: agreement, the audit and a consensus."""

@@ -1,0 +1,159 @@
+"""`annobert.audit`: who is careless, who holds a different view, and where one cannot tell."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from annobert import console
+from annobert.annotators.check import busiest_pairs
+from annobert.annotators.peers import Peers, severities
+from annobert.arrays import Bools, Floats
+from annobert.data.coded import Coded
+from annobert.errors import AnnoBERTError, counted, quoted
+from annobert.io.reading import as_dataset
+from annobert.stats import intervals
+
+CARELESS, DIFFERENT, UNKNOWN = "careless", "different view", "cannot tell"
+# The order in which they are worth reading.
+FLAG_ORDER = {CARELESS: 0, DIFFERENT: 1, "": 2, UNKNOWN: 3}
+
+_LEAST_COMPARED = 10
+# How many times better one account must fit the votes than the other.
+_CARELESS_ODDS = 20
+_READING_ODDS = 10
+# A leaning must be this many standard errors, and this share of the votes' standard deviation.
+_LEANING_ERRORS = 3
+_LEANING_SIZE = 0.25
+_ALLY_KAPPA = 0.4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    flag: str
+    evidence: str
+    # A word of the texts, kept apart so that a report can hide it. The evidence ends on it.
+    word: str = ""
+
+
+def audit(data: Any) -> pd.DataFrame:
+    """A row for each annotator: their habits with 95% intervals, a `flag` and its `evidence`.
+
+    The flag is "careless", "different view", "cannot tell" or "". No vote is removed.
+    """
+    table, _ = audit_votes(Coded(as_dataset(data)))
+    words = table.pop("word")
+    table["evidence"] += [f" {quoted(word)}." if word else "" for word in words]
+    return table
+
+
+def audit_votes(data: Coded) -> tuple[pd.DataFrame, Peers]:
+    if not len(data.vote_item):
+        raise AnnoBERTError("The data has no annotators' votes to look at, only agreed labels.")
+    has_ally = _has_ally(data)
+    peers = Peers(data)
+    verdicts = _verdicts(peers, has_ally)
+    is_careless = np.array([verdict.flag == CARELESS for verdict in verdicts])
+    table = _table(peers)
+    if is_careless.any():  # Beside random votes, everyone else would seem to lean.
+        before, peers = peers.compared, Peers(data, set_aside=is_careless)
+        is_stranded = (peers.compared < _LEAST_COMPARED) & (before >= _LEAST_COMPARED)
+        table = _table(peers).mask(pd.Series(is_stranded, table.index), table, axis=0)
+        verdicts = _verdicts(peers, has_ally)
+        for at in np.flatnonzero(is_stranded):
+            verdicts[at] = Verdict(UNKNOWN, "Shares texts only with people who may be careless.")
+    return table.assign(**pd.DataFrame(verdicts).to_dict("list")), peers
+
+
+def _table(peers: Peers) -> pd.DataFrame:
+    data, votes = peers.data, peers.data.annotator_counts.sum(axis=1)
+    columns: dict[str, Any] = {"votes": votes, "compared_votes": peers.compared}
+
+    def add(name: str, value: Floats, bounds: tuple[Floats, Floats]) -> None:
+        columns.update({name: value, f"low_{name}": bounds[0], f"high_{name}": bounds[1]})
+
+    for name, rate in zip(data.classes, data.annotator_counts.T / votes, strict=True):
+        add(f"rate_{name}", rate, intervals.wilson(rate, votes))
+    centre, half = -np.nan_to_num(peers.harshness), intervals.Z * peers.harshness_error
+    bounds = (np.maximum(centre - half, -1), np.minimum(centre + half, 1))
+    add("leniency", 0.0 - peers.harshness, bounds)
+    add("agreement", peers.agreement, intervals.wilson(peers.agreement, peers.compared))
+    return pd.DataFrame(columns, pd.Index(data.annotators, name="annotator"))
+
+
+def _has_ally(data: Coded) -> Bools:
+    """Two people who agree with each other beyond chance are reading, whatever the rest say."""
+    pairs = busiest_pairs(data)
+    kappa, ends = np.nan_to_num(pairs.kappa), np.stack([pairs.first, pairs.second])
+    tries = np.bincount(ends.ravel(), minlength=len(data.annotators))[ends].max(axis=0)
+    is_sure = kappa * np.sqrt(pairs.shared) > stats.norm.isf(0.001 / tries)
+    return np.isin(np.arange(len(data.annotators)), ends[:, is_sure & (kappa >= _ALLY_KAPPA)])
+
+
+def _verdicts(peers: Peers, has_ally: Bools) -> list[Verdict]:
+    words, verdicts = peers.telling_words(), []
+    with console.progress("Auditing", len(words), "annotators") as bar:
+        for at, word in enumerate(words):
+            verdicts.append(_verdict(peers, at, word, has_ally[at]))
+            bar.update()
+    return verdicts
+
+
+def _verdict(peers: Peers, at: int, telling: tuple[str, float], has_ally: bool) -> Verdict:
+    votes = peers.votes_of.get(at, np.zeros(0, dtype=int))
+    shared = f"{counted(len(votes), 'vote')} on texts that others labelled"
+    if len(votes) < _LEAST_COMPARED:
+        return Verdict(UNKNOWN, f"Too few to judge: {shared}.")
+    if len(peers.data.classes) < 2:
+        return Verdict(UNKNOWN, "Everyone gave the same label to every text.")
+    log_odds, is_opposite = peers.weigh_reading(votes)
+    word, gap = telling
+    on_word = f"{_leaning(peers.data, gap)} than usual on texts with the word"
+    if log_odds >= np.log(_READING_ODDS):
+        return _reader(peers, at, is_opposite, Verdict(DIFFERENT, on_word, word))
+    if word:
+        return Verdict(DIFFERENT, on_word, word)
+    if has_ally:
+        return Verdict(DIFFERENT, "Does not follow the majority, and agrees with someone else.")
+    labels = np.unique(peers.label[votes])
+    always = f"Chose {quoted(peers.data.classes[labels[0]])} in all {shared}"
+    if log_odds <= -np.log(_CARELESS_ODDS):
+        seen = always if len(labels) == 1 else f"Did not follow the texts in {shared}"
+        odds = np.exp(min(-log_odds, np.log(10_000)))
+        return Verdict(
+            CARELESS,
+            f"{seen}, agreeing {peers.agreement[at]:.0%} of the time. Not reading "
+            f"explains this at least {np.floor(odds + 1e-6):,.0f} times better than reading does.",
+        )
+    if len(labels) == 1:
+        return Verdict(UNKNOWN, f"{always}, as an honest reader of those texts might.")
+    return Verdict(UNKNOWN, f"Both reading and guessing could explain the {shared}.")
+
+
+def _reader(peers: Peers, at: int, is_opposite: bool, by_word: Verdict) -> Verdict:
+    if is_opposite:
+        return Verdict(DIFFERENT, "Votes against the others consistently: are the labels swapped?")
+    agrees = f"Follows the texts, and agrees with the others {peers.agreement[at]:.0%} of the time."
+    gaps, errors, spreads = peers.leanings
+    strengths = np.abs(gaps[at]) / np.maximum(_LEANING_ERRORS * errors[at], _LEANING_SIZE * spreads)
+    most = int(strengths.argmax())
+    if leans := strengths[most] >= 1:
+        said = _leaning(peers.data, gaps[at, most], most if len(strengths) > 1 else None)
+        agrees += f" {said} than they do on the same texts."
+    if by_word.word:
+        return Verdict(DIFFERENT, f"{agrees} {by_word.evidence}", by_word.word)
+    return Verdict(DIFFERENT if leans else "", agrees)
+
+
+def _leaning(data: Coded, gap: float, named: int | None = None) -> str:
+    if data.ordered:
+        return f"Rates {abs(gap):.0%} of the scale {'higher' if gap > 0 else 'lower'}"
+    named = data.positive if named is None else named
+    if named is None:
+        named, gap = int(severities(data).argmin()), -gap
+    return (
+        f"Chooses {quoted(data.classes[named])} for {abs(gap) * 100:.0f} "
+        f"{'more' if gap > 0 else 'fewer'} texts in 100"
+    )

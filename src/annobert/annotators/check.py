@@ -1,0 +1,115 @@
+"""`annobert.check`: what was read, how far the annotators agree, and what to beware of."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from annobert import limits
+from annobert.annotators.pitfalls import find_pitfalls
+from annobert.arrays import Floats, Ints
+from annobert.data.coded import Coded
+from annobert.data.dataset import Dataset
+from annobert.io.reading import as_dataset
+from annobert.json_values import as_json_values
+from annobert.settings import Settings
+from annobert.stats import agreement
+
+_PAIRS_LISTED = 5000
+
+
+def check(data: Any, *, encoder: str | None = None) -> dict[str, Any]:
+    """Counts, agreement, the rows left out, and warnings. docs/data.md lists the keys.
+
+    The texts are checked for characters that `encoder` cannot see, by default `fast`'s.
+    """
+    data = as_dataset(data)
+    coded = Coded(data)
+    gold = np.bincount(coded.gold[coded.gold >= 0], minlength=len(data.classes))
+    return as_json_values(
+        {
+            "items": len(data.items),
+            "votes": len(data.votes),
+            "annotators": len(coded.annotators),
+            "classes": data.classes,
+            "positive": data.positive,
+            "ordered": data.ordered,
+            "tied_items": data.items["tied"].sum(),
+            "splits": data.items["split"].value_counts().to_dict(),
+            "groups": data.groups,
+            "class_votes": dict(zip(data.classes, coded.counts.sum(axis=0), strict=True)),
+            "class_items": dict(zip(data.classes, gold, strict=True)),
+            "votes_per_item": _spread(coded.counts.sum(axis=1)),
+            "votes_per_annotator": _spread(coded.annotator_counts.sum(axis=1)),
+            "annotator_votes": {
+                name: dict(zip(data.classes, counts, strict=True))
+                for name, counts in zip(
+                    coded.annotators, coded.annotator_counts.tolist(), strict=True
+                )
+            },
+            **_agreement(coded),
+            "files": [asdict(file) for file in data.files],
+            "left_out": _left_out(data),
+            "notes": data.notes,
+            "warnings": find_pitfalls(data, coded, encoder or Settings().encoder),
+        }
+    )
+
+
+def _spread(counts: Ints) -> dict[str, float]:
+    counts = counts if len(counts) else np.zeros(1, dtype=int)
+    return {"least": counts.min(), "median": float(np.median(counts)), "most": counts.max()}
+
+
+def busiest_pairs(data: Coded) -> agreement.Pairs:
+    """Pairs grow as the square of the annotators, so only the busiest are compared."""
+    busiest = np.argsort(-data.annotator_counts.sum(axis=1), kind="stable")[
+        : limits.PAIRED_ANNOTATORS
+    ]
+    kept = np.isin(data.vote_annotator, busiest)
+    return agreement.pairwise_kappa(
+        data.vote_item[kept], data.vote_annotator[kept], data.vote_label[kept]
+    )
+
+
+def _agreement(data: Coded) -> dict[str, Any]:
+    table = agreement.coincidences(data.vote_item, data.vote_label, len(data.classes))
+    pairs = busiest_pairs(data)
+    defined = np.isfinite(pairs.kappa)
+    listed = np.lexsort((pairs.second, pairs.first, -pairs.shared))[:_PAIRS_LISTED]
+    return {
+        "raw_agreement": agreement.raw_agreement(table),
+        "alpha": agreement.alpha(table),
+        "alpha_ordinal": agreement.alpha(table, ordinal=True) if data.ordered else None,
+        "kappa": np.average(pairs.kappa[defined], weights=pairs.shared[defined])
+        if defined.any()
+        else None,
+        "why_undefined": _why_undefined(table),
+        "pair_count": len(pairs.first),
+        "pairs": [
+            {
+                "annotators": [data.annotators[pairs.first[at]], data.annotators[pairs.second[at]]],
+                "items": pairs.shared[at],
+                "agreement": pairs.agreement[at],
+                "kappa": pairs.kappa[at],
+            }
+            for at in listed
+        ],
+    }
+
+
+def _why_undefined(table: Floats) -> str | None:
+    if table.sum() < 1:
+        return "No text has more than one vote, so there are no votes to compare."
+    if np.isnan(agreement.alpha(table)):
+        return "Every vote that can be compared is the same label, so chance alone would agree."
+    return None
+
+
+def _left_out(data: Dataset) -> list[dict[str, Any]]:
+    if data.left_out.empty:
+        return []
+    return [
+        {"file": file, "reason": reason, "count": len(rows), "rows": rows["row"].unique()}
+        for (file, reason), rows in data.left_out.groupby(["file", "reason"], sort=False)
+    ]

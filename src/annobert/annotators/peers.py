@@ -1,0 +1,129 @@
+"""Each vote beside the other votes on its item."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+from sklearn.feature_extraction.text import CountVectorizer
+
+from annobert.arrays import Bools, Floats, Ints
+from annobert.data.coded import Coded, tally
+from annobert.data.labels import scale_values
+from annobert.stats import intervals, reading_evidence
+from annobert.stats.metrics import ratio
+
+_WORDS = 300
+_VOTES_ON_A_WORD = 10
+# The chance, for one annotator, that some word stands out by luck.
+_FALSE_ALARMS = 0.01
+
+
+def severities(data: Coded) -> Floats:
+    """From 0 to 1 for each class: positive, or how high on the scale, or not the commonest."""
+    if data.positive is not None:
+        return np.eye(len(data.classes))[data.positive]
+    if data.ordered:
+        values = np.array(scale_values(data.classes))
+        return (values - values.min()) / np.ptp(values)
+    return 1 - np.eye(len(data.classes))[data.counts.sum(axis=0).argmax()]
+
+
+class Peers:
+    """The votes that can be compared. Those of annotators `set_aside` are nobody's yardstick."""
+
+    def __init__(self, data: Coded, set_aside: Bools | None = None) -> None:
+        self.data, self._owners = data, len(data.annotators)
+        counts = np.ones(len(data.vote_item), dtype=bool)
+        if set_aside is not None:
+            counts = ~set_aside[data.vote_annotator]
+        totals = tally(data.vote_item[counts], data.vote_label[counts], data.counts.shape)
+        is_compared = totals.sum(axis=1)[data.vote_item] > counts
+        self.item, self.annotator, self.label = (
+            values[is_compared] for values in (data.vote_item, data.vote_annotator, data.vote_label)
+        )
+        self._others = totals[self.item].astype(float)
+        self._others[np.arange(len(self.item)), self.label] -= counts[is_compared]
+        self._prior = (totals.sum(axis=0) + 0.5) / (totals.sum() + 0.5 * len(data.classes))
+        self.compared = np.bincount(self.annotator, minlength=self._owners)
+
+        shares, severity = self._others / self._others.sum(axis=1)[:, None], severities(data)
+        self.agreement = self.mean(shares[np.arange(len(self.item)), self.label])
+        # How much harsher each vote is than the others on its item.
+        self.excess = severity[self.label] - shares @ severity
+        self.harshness, self.harshness_error = intervals.mean_differences(
+            self.annotator, self.excess, self._owners
+        )
+        self.vote_spread = float(np.sqrt(np.cov(severity, aweights=self._prior, ddof=0)))
+
+    def mean(self, values: Floats) -> Floats:
+        return ratio(np.bincount(self.annotator, values, self._owners), self.compared)
+
+    def by_item(self, values: Floats) -> sparse.csr_array:
+        shape = (self._owners, len(self.data.texts))
+        return sparse.csr_array((values, (self.annotator, self.item)), shape)
+
+    @cached_property
+    def votes_of(self) -> dict[int, Ints]:
+        """For each annotator who has any, the places of their votes here."""
+        return pd.Series(self.annotator).groupby(self.annotator).indices
+
+    @cached_property
+    def leanings(self) -> tuple[Floats, Floats, Floats]:
+        """Annotators' gaps from the others, their errors, and the votes' standard deviations.
+
+        Unordered classes have a column each. Otherwise the one column is harshness.
+        """
+        if self.data.positive is not None or self.data.ordered:
+            spread = np.array([self.vote_spread])
+            return self.harshness[:, None], self.harshness_error[:, None], spread
+        totals = self._others.sum(axis=1)
+        by_class = [
+            intervals.mean_differences(
+                self.annotator, (self.label == one) - others / totals, self._owners
+            )
+            for one, others in enumerate(self._others.T)
+        ]
+        gaps, errors = np.transpose(by_class, (1, 2, 0))
+        return gaps, errors, np.sqrt(self._prior * (1 - self._prior))
+
+    @cached_property
+    def expected(self) -> Floats:
+        return reading_evidence.expected_votes(
+            self._others, self.label, self._prior, ordered=self.data.ordered
+        )
+
+    def weigh_reading(self, votes: Ints) -> tuple[float, bool]:
+        return reading_evidence.weigh_reading(self.expected[votes], self.label[votes], self._prior)
+
+    def telling_words(self) -> list[tuple[str, float]]:
+        """For each annotator, a word on which they are harsher or milder than usual, or ""."""
+        vectorizer = CountVectorizer(binary=True, stop_words="english", max_features=_WORDS)
+        try:
+            has_word = sparse.csr_array(vectorizer.fit_transform(self.data.texts))
+        except ValueError:  # The texts have no words.
+            return [("", 0.0)] * self._owners
+        # With their usual leaning, and how far they follow the others, taken out.
+        severity = severities(self.data)
+        own, foretold = (
+            values - self.mean(values)[self.annotator]
+            for values in (severity[self.label], self.expected @ severity)
+        )
+        following = np.nan_to_num(ratio(self.mean(own * foretold), self.mean(foretold**2)))
+        rest = own - following[self.annotator] * foretold
+        sizes, sums, squares = (
+            (self.by_item(values) @ has_word).toarray() for values in (rest**0, rest, rest**2)
+        )
+        outside = self.compared[:, None] - sizes
+        testable = np.minimum(sizes, outside) >= _VOTES_ON_A_WORD
+        # A word that draws disputed texts has more varied votes, so take the larger variance.
+        variance = np.maximum(squares, sizes * self.mean(rest**2)[:, None])
+        within = ratio(outside, self.compared[:, None])
+        z = np.where(testable, np.abs(ratio(sums, np.sqrt(variance * within + 0.25))), 0)
+        bar = stats.norm.isf(_FALSE_ALARMS / 2 / np.maximum(testable.sum(axis=1), 1))
+        gaps, words = ratio(sums, sizes * within), vectorizer.get_feature_names_out()
+        z[~(np.abs(gaps) >= self.vote_spread / 2)] = 0
+        return [
+            (str(words[word]), float(gaps[at, word])) if z[at, word] > bar[at] else ("", 0.0)
+            for at, word in enumerate(z.argmax(axis=1))
+        ]

@@ -1,0 +1,1 @@
+"""From held-out predictions to the rules that turn probabilities into labels."""

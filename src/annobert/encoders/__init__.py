@@ -1,0 +1,1 @@
+"""From texts to the states of a pretrained encoder."""

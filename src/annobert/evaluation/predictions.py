@@ -1,0 +1,66 @@
+"""A model's answers for labelled data, which evaluation and the report both start from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from annobert.arrays import Bools, Floats, Ints
+from annobert.data.coded import Coded
+from annobert.data.dataset import Dataset, contexts_of
+from annobert.data.splits import SPLIT_NAMES, fingerprints
+from annobert.errors import AnnoBERTError, listed, quoted
+from annobert.inference.contract import Panel, RowQueries, answer_rows
+from annobert.inference.model import Model
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Probabilities and decisions, for each item and for each vote."""
+
+    on_items: Floats
+    decided: Ints
+    on_votes: Floats
+    decided_votes: Ints
+
+
+def answer(model: Model, data: Coded, *, with_annotators: bool = False) -> Answers:
+    """An annotator whom the model does not know gets the population's answer."""
+    manifest = model._manifest
+    population = Panel.equal(manifest.population)
+    of_items = RowQueries.of_items if with_annotators else RowQueries.of_texts
+    surveys = [of_items(data, population), RowQueries.of_votes(data, population)]
+    on_items, on_votes = answer_rows(model._backend, data, surveys)
+    return Answers(
+        on_items,
+        manifest.rule.decide(on_items, data.positive),
+        on_votes,
+        manifest.vote_rule.decide(on_votes, data.positive),
+    )
+
+
+def was_trained_on(model: Model, data: Dataset) -> Bools:
+    hashes = fingerprints(data.items["text"].tolist(), contexts_of(data.items))
+    return np.isin(hashes, model._seen)
+
+
+def choose_items(data: Dataset, seen: Bools, split: str) -> tuple[Bools, str]:
+    """The items that `split` means, and their name."""
+    name = SPLIT_NAMES.get(str(split).lower(), str(split).lower())
+    if name not in {"all", *SPLIT_NAMES}:
+        raise AnnoBERTError(f"The split cannot be {quoted(split)}. Use train, dev, test or all.")
+    if name == "all":
+        return np.ones(len(seen), dtype=bool), name
+    if name == "test" and not data.has_splits:
+        if seen.all():
+            raise AnnoBERTError(
+                "The model was trained on every one of these texts. Give it others, or score "
+                "these all the same with --split all."
+            )
+        return ~seen, "unseen"
+    chosen = (data.items["split"] == name).to_numpy()
+    if not chosen.any():
+        raise AnnoBERTError(
+            f"No item is in the {name} split. The data has "
+            f"{listed(data.items['split'].unique())}. Choose with --split, or use --split all."
+        )
+    return chosen, name

@@ -1,1 +1,0 @@
-"""Turning a jury into a model that runs without PyTorch."""

@@ -1,0 +1,89 @@
+"""The training loop: epochs, validation, the best epoch, and checkpoints."""
+
+import math
+import time
+
+import numpy as np
+
+from annobert import console
+from annobert.decision.choosing import Outcome
+from annobert.encoders.batching import training_batches
+from annobert.fitting.checkpoint import Checkpoint, Progress
+from annobert.fitting.stepper import Stepper
+from annobert.fitting.task import Task
+from annobert.settings import Settings
+
+_STEPS = 400
+_EPOCHS = (2, 6)
+_SCORE_NAMES = {"macro_f1": "macro-F1", "cross_entropy": "cross-entropy", "vote_loss": "vote loss"}
+
+
+def count_epochs(settings: Settings, steps_in_epoch: int) -> int:
+    """Unless it is set: a small dataset needs more passes, and a large one overfits in them."""
+    return settings.epochs or int(np.clip(round(_STEPS / steps_in_epoch), *_EPOCHS))
+
+
+def fit(task: Task, settings: Settings, checkpoint: Checkpoint | None) -> Outcome:
+    """Train, and leave the network with the weights of its best epoch."""
+    steps_in_epoch = math.ceil(len(task.instances(0)) / settings.batch_size)
+    epochs = count_epochs(settings, steps_in_epoch)
+    total = steps_in_epoch * epochs
+    stepper = Stepper(task, settings, total)
+    weights = stepper.weights
+    progress = checkpoint.restore(weights, stepper.optimizer) if checkpoint else Progress()
+    stepper.start_from(progress.steps)
+    start = f"Resuming at step {progress.steps:,} of" if progress.steps else "Training for"
+    console.note(
+        f"{start} {total:,} steps on {stepper.device.type} in {'bf16' if stepper.bf16 else 'fp32'}."
+    )
+
+    latest = None
+    saved_at = time.monotonic()
+    with console.progress("Training", total, "steps", progress.steps) as bar:
+        for epoch in range(len(progress.history), epochs):
+            random = np.random.default_rng([settings.seed, epoch])
+            batches = training_batches(
+                task.instances(epoch), task.lengths, settings.batch_size, random
+            )
+            for batch in batches[progress.steps - epoch * steps_in_epoch :]:
+                progress.epoch_loss += stepper.step(batch, progress.steps) / steps_in_epoch
+                progress.steps += 1
+                bar.update()
+                if checkpoint and time.monotonic() - saved_at >= settings.checkpoint_seconds:
+                    checkpoint.save(progress, weights, stepper.optimizer)
+                    saved_at = time.monotonic()
+            latest = task.validate()
+            _record_epoch(progress, latest[1].scores, task.judged_by)
+            if progress.best_epoch == epoch + 1:
+                progress.best_weights = {n: w.to("cpu", copy=True) for n, w in weights.items()}
+            if checkpoint and epoch + 1 < epochs:
+                checkpoint.save(progress, weights, stepper.optimizer)
+                saved_at = time.monotonic()
+            _report_epoch(progress, epochs)
+
+    stepper.finish()
+    if latest is None or progress.best_epoch < epochs:
+        for name, value in progress.best_weights.items():
+            weights[name].copy_(value)
+        latest = task.validate()
+    return Outcome(*latest, progress.best_epoch, progress.history)
+
+
+def _record_epoch(progress: Progress, scores: dict[str, float], judged_by: str) -> None:
+    progress.history.append({"training_loss": progress.epoch_loss, **scores})
+    progress.epoch_loss = 0.0
+    sign = -1 if judged_by == "macro_f1" else 1
+    # Macro-F1 often ties while the rare class is still unlearnt.
+    ranks = [(sign * epoch[judged_by], epoch["cross_entropy"]) for epoch in progress.history]
+    progress.best_epoch = ranks.index(min(ranks)) + 1
+
+
+def _report_epoch(progress: Progress, epochs: int) -> None:
+    last = progress.history[-1]
+    scores = ", ".join(
+        f"{said} {last[name]:.3f}" for name, said in _SCORE_NAMES.items() if name in last
+    )
+    console.note(
+        f"Epoch {len(progress.history)} of {epochs}: training loss {last['training_loss']:.3f}; "
+        f"validation {scores}."
+    )

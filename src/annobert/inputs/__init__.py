@@ -1,1 +1,0 @@
-"""From texts and votes to what a network reads."""

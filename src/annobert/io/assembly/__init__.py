@@ -1,0 +1,1 @@
+"""Last stage of reading: from rows by role to a Dataset, with an account of the rest."""

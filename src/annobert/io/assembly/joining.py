@@ -1,0 +1,150 @@
+"""Several files as one table: appending those of one shape, and giving each row its item."""
+
+import numpy as np
+import pandas as pd
+
+from annobert import limits
+from annobert.data.splits import SPLIT_NAMES, fingerprints
+from annobert.errors import AnnoBERTError, listed, quoted
+from annobert.io.assembly.ledger import Ledger
+from annobert.io.detection import names
+from annobert.io.detection.columns import missing_column
+from annobert.io.detection.part import ROLES, Part
+
+
+def stack(parts: list[Part]) -> pd.DataFrame:
+    """All parts' rows, with every role, and the part and row that each came from."""
+    _check_shapes(parts)
+    file_splits = _splits_from_file_names(parts)
+    text_columns = {names.key(p.columns["text"]) for p in parts if not p.has_votes}
+    frames = []
+    for position, part in enumerate(parts):
+        rows = part.rows.assign(part=position, row=part.rows.index, is_vote=part.has_votes)
+        if text_columns and names.key(part.columns.get("text", "")) not in text_columns:
+            # Beside a file of texts, prose under another name is the annotators' remarks.
+            rows = rows.drop(columns="text", errors="ignore")
+            part.columns.pop("text", None)
+        frames.append(rows.assign(split=file_splits[position]) if file_splits else rows)
+    rows = pd.concat(frames, ignore_index=True).fillna("")
+    for role in ROLES:
+        rows[role] = rows[role].astype(str).str.strip() if role in rows else ""
+    return rows
+
+
+def _check_shapes(parts: list[Part]) -> None:
+    voting = [part for part in parts if part.has_votes]
+    texts = [part for part in parts if not part.has_votes]
+    for part in texts or voting:
+        if "text" not in part.rows and part.rows.get("label", pd.Series(["?"])).ne("").any():
+            error = missing_column(part.source.name, "text", part.source.table.columns)
+            if part.has_votes and "item" in part.rows:
+                raise AnnoBERTError(f"{error} If the texts are in another file, give that too.")
+            raise error
+    answered = [part for part in voting if "label" in part.columns or part.format == "wide"]
+    for part in answered[1:]:
+        if _shape(part) != _shape(answered[0]):
+            raise AnnoBERTError(
+                f"{answered[0].source.name} ({_describe(answered[0])}) and {part.source.name} "
+                f"({_describe(part)}) are not of one shape, so they cannot be read together. "
+                "Name only the files that belong together."
+            )
+    for part in parts if texts and voting else []:
+        if "item" not in part.rows:
+            others = listed(other.source.name for other in parts if other is not part)
+            raise AnnoBERTError(
+                f"{part.source.name} has no id by which to join it to {others}. Name the column "
+                "with --item, or leave out the file that does not belong."
+            )
+
+
+def _shape(part: Part) -> tuple[str, bool, str]:
+    question = names.key(part.columns.get("label", ""))
+    return part.format, "item" in part.rows, "" if question in names.KNOWN else question
+
+
+def _describe(part: Part) -> str:
+    return f"{part.format}, with {listed(part.columns.values())}"
+
+
+def _splits_from_file_names(parts: list[Part]) -> list[str]:
+    """Such as train.csv beside test.csv, where no file has a column for it."""
+    found = [
+        {SPLIT_NAMES[word] for word in names.words(part.source.stem) if word in SPLIT_NAMES}
+        for part in parts
+    ]
+    if any("split" in part.rows for part in parts) or any(len(one) != 1 for one in found):
+        return []
+    splits = [one.pop() for one in found]
+    return splits if len(set(splits)) > 1 else []
+
+
+def identify_items(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """Give every row an item id and that item's text. Rows left without are left out."""
+    too_long = rows["text"].str.len() > limits.TEXT_CHARACTERS
+    if too_long.any():
+        raise text_too_long(ledger.place(rows[too_long].iloc[0]))
+    rows = _separate_restarted_ids(rows, ledger)
+    has_text = rows["text"] != ""
+    unnamed = has_text & (rows["item"] == "")
+    if unnamed.any():
+        rows.loc[unnamed, "item"] = _ids_by_text(rows[unnamed], rows[has_text & ~unnamed])
+    texts = rows[has_text].drop_duplicates(["item", "text"])
+    shared = texts[texts["item"].duplicated(keep=False)]
+    if not shared.empty:
+        # The same text again, in other spacing or case, is no conflict.
+        hashed = shared.assign(text=fingerprints(shared["text"].tolist()))
+        ledger.refuse_conflict(
+            shared[~hashed.duplicated(["item", "text"])],
+            "text",
+            "If that column is not the text's id, name the right one with --item.",
+        )
+    known = rows["item"].isin(texts["item"].unique())
+    if rows["is_vote"].any() and not known[rows["is_vote"]].any() and has_text.any():
+        raise AnnoBERTError(
+            f"No vote's item id is among the texts' ids. The votes have "
+            f"{listed(rows.loc[~known, 'item'].unique(), 3)}, and the texts "
+            f"{listed(texts['item'], 3)}. Name the shared column with --item."
+        )
+    return ledger.keep(rows, known, "no text")
+
+
+def text_too_long(place: str) -> AnnoBERTError:
+    return AnnoBERTError(
+        f"{place} has a text of more than {limits.TEXT_CHARACTERS:,} characters, which is the "
+        "limit. Shorten it: a model reads only its first and last few hundred words."
+    )
+
+
+def _ids_by_text(unnamed: pd.DataFrame, named: pd.DataFrame) -> pd.Series:
+    """The id that the text has elsewhere, or else a hash, which no row order changes."""
+    keys = ["text", "context"]
+    distinct = unnamed[keys].drop_duplicates()
+    spelt = pd.util.hash_pandas_object(distinct.apply(_single_spaced), index=False)
+    distinct["hash"] = np.char.mod("%016x", spelt.to_numpy(dtype=object))
+    distinct = distinct.merge(named.drop_duplicates(keys)[[*keys, "item"]], on=keys, how="left")
+    distinct["item"] = distinct["item"].fillna(distinct["hash"])
+    return unnamed[keys].merge(distinct, on=keys, how="left")["item"].set_axis(unnamed.index)
+
+
+def _single_spaced(texts: pd.Series) -> pd.Series:
+    return texts.str.replace(r"\s+", " ", regex=True).str.normalize("NFC")
+
+
+def _separate_restarted_ids(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """Where each file numbers its own items, put the file's name before the id."""
+    if rows["part"].nunique() == 1 or rows["is_vote"].nunique() > 1:
+        return rows
+    firsts = rows[(rows["item"] != "") & (rows["text"] != "")].drop_duplicates(["part", "item"])
+    by_id = firsts.groupby("item")["text"].agg(["size", "nunique"])
+    reused = by_id[by_id["size"] > 1]
+    if reused.empty or (reused["nunique"] > 1).mean() <= 0.5:
+        return rows
+    stems = [part.source.stem for part in ledger.parts]
+    if len(set(stems)) < len(stems):
+        stems = [f"{stem}-{at}" for at, stem in enumerate(stems, 1)]
+    ids = (rows["part"].map(dict(enumerate(stems))) + ":" + rows["item"]).where(rows["item"] != "")
+    ledger.note(
+        "The files use the same ids for different texts, so each id now starts with its file's "
+        f"name, as in {quoted(ids.dropna().iloc[0])}."
+    )
+    return rows.assign(item=ids.fillna(""))

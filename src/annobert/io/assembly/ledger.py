@@ -1,0 +1,100 @@
+"""The account of a reading: where each row came from, and why any was left out."""
+
+import pandas as pd
+
+from annobert.data.dataset import FileReading
+from annobert.errors import AnnoBERTError, quoted
+from annobert.io.detection.part import Part
+
+_LAYOUT_REASONS = ("blank", "above the header", "the header again")
+
+
+class Ledger:
+    def __init__(self, parts: list[Part]) -> None:
+        self.parts = parts
+        self.notes: list[str] = []
+        self._left_out = [
+            pd.DataFrame(
+                {
+                    "part": at,
+                    "row": list(rows),
+                    "item": "",
+                    "annotator": "",
+                    "reason": rows.values(),
+                }
+            )
+            for at, part in enumerate(parts)
+            for rows in [part.source.passed_over]
+        ]
+
+    def note(self, message: str) -> None:
+        self.notes.append(message)
+
+    def place(self, row: pd.Series) -> str:
+        return self.parts[row["part"]].source.place(row["row"])
+
+    def keep(self, rows: pd.DataFrame, keep: pd.Series, reason: str | pd.Series) -> pd.DataFrame:
+        """The rows to keep. The others go on record."""
+        if keep.all():
+            return rows
+        dropped = rows.loc[~keep, ["part", "row", "item", "annotator"]]
+        why = reason if isinstance(reason, str) else reason[~keep]
+        self._left_out.append(dropped.assign(reason=why))
+        return rows[keep]
+
+    def refuse_conflict(self, rows: pd.DataFrame, role: str, advice: str) -> None:
+        """Raise if rows that are distinct in item and `role` give one item two values."""
+        again = rows[rows["item"].duplicated()]
+        if not again.empty:
+            second = again.iloc[0]
+            first = rows[rows["item"] == second["item"]].iloc[0]
+            raise AnnoBERTError(
+                f"Item {quoted(first['item'])} has the {role} {quoted(first[role])} in "
+                f"{self.place(first)}, and {quoted(second[role])} in {self.place(second)}. {advice}"
+            )
+
+    def left_out(self) -> pd.DataFrame:
+        table = pd.concat(self._left_out).astype(
+            {"row": int, "item": str, "annotator": str, "reason": str}
+        )
+        table = table.sort_values(["part", "row"], kind="stable", ignore_index=True)
+        files = table.pop("part").map({at: p.source.name for at, p in enumerate(self.parts)})
+        table.insert(0, "file", files.astype(str))
+        return table
+
+    def files(self, kept: pd.DataFrame) -> tuple[FileReading, ...]:
+        by_part = kept.groupby("part").agg(rows=("row", "nunique"), votes=("is_vote", "sum"))
+        by_part = by_part.reindex(range(len(self.parts)), fill_value=0)
+        return tuple(
+            FileReading(
+                name=part.source.name,
+                format=part.format,
+                columns=part.columns,
+                unit=part.source.unit,
+                rows=part.source.size,
+                rows_kept=int(counts.rows),
+                votes=int(counts.votes),
+            )
+            for part, counts in zip(self.parts, by_part.itertuples(), strict=True)
+        )
+
+
+def describe_files(files: tuple[FileReading, ...]) -> list[str]:
+    """A line for each way of reading, however many files shared it."""
+    alike: dict[str, list[str]] = {}
+    for file in files:
+        roles = "".join(f", {role} = {quoted(name, 120)}" for role, name in file.columns.items())
+        alike.setdefault(file.format + roles, []).append(file.name)
+    return [
+        f"Read {names[0]}{f' and {len(names) - 1} more' if names[1:] else ''} as {how}."
+        for how, names in alike.items()
+    ]
+
+
+def describe_left_out(left_out: pd.DataFrame) -> list[str]:
+    reasons = left_out["reason"]
+    counts = reasons[~reasons.isin(_LAYOUT_REASONS) & ~reasons.str.startswith("repeat")]
+    if counts.empty:
+        return []
+    parts = ", ".join(f"{why} ({n:,})" for why, n in counts.value_counts().items())
+    return [f"Left out: {parts}. `annobert check` lists the rows."]

@@ -1,0 +1,1 @@
+"""Second stage of reading: which column plays which role."""

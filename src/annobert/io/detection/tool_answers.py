@@ -1,0 +1,198 @@
+"""What tools' exports have in common: people's answers to questions about an item's fields."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import pandas as pd
+
+from annobert.errors import AnnoBERTError, listed, quoted
+from annobert.io.detection import names
+from annobert.io.detection.columns import Columns
+from annobert.io.detection.part import Part, find_item_roles, rows_by_role
+from annobert.io.read_options import ReadOptions
+from annobert.io.sources.source import Source, cell, flat_table
+
+
+@dataclass
+class Answer:
+    """One person's work on one item. A question's value is a label or a list of ticked choices."""
+
+    row: int
+    item: Any
+    annotator: Any
+    questions: Mapping[str, Any]
+    fields: Mapping[str, Any]
+    skip: str = ""
+    time: Any = ""
+
+
+def from_answers(
+    source: Source, format: str, answers: Sequence[Answer], options: ReadOptions
+) -> Part:
+    """For exports of records."""
+    rows = [answer.row for answer in answers]
+    about = {
+        role: [cell(getattr(answer, role)) for answer in answers]
+        for role in ("item", "annotator", "skip", "time")
+    }
+    return from_tables(
+        source,
+        format,
+        options,
+        about=pd.DataFrame(about, index=rows, dtype=str),
+        questions=flat_table((answer.questions for answer in answers), rows),
+        fields=flat_table((answer.fields for answer in answers), rows),
+    )
+
+
+def from_tables(
+    source: Source,
+    format: str,
+    options: ReadOptions,
+    *,
+    about: pd.DataFrame,
+    questions: pd.DataFrame,
+    fields: pd.DataFrame,
+) -> Part:
+    """For exports of rows. `about` has the annotator and skip, and perhaps item and time."""
+    columns = Columns(source.name, _with_named(source, fields, options))
+    columns.take_named(item=options.item, annotator=options.annotator)
+    find_item_roles(columns, options)
+    if "text" not in columns.taken and options.text is None:
+        free = [name for name in columns.free if not names.is_bookkeeping(name)]
+        columns.take_one("text", [n for n in free if columns.values(n).str.contains(" ").any()])
+    rows = rows_by_role(columns)
+    for role in about:
+        if role not in rows and (role == "annotator" or about[role].ne("").any()):
+            rows[role] = about[role].array
+    counted = questions[about["skip"].eq("").to_numpy()]
+    question = _choose_question(source, counted, options.label)
+    rows["label"] = "" if question is None else questions[question].array
+    return Part(source, format, rows, columns.taken | ({"label": question} if question else {}))
+
+
+def _with_named(source: Source, fields: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+    """Add the columns that the user named as the file does, such as `Input.text` or `WorkerId`."""
+    # Where a record holds several answers, its own columns do not tell them apart.
+    if not fields.index.is_unique:
+        return fields
+    for name in options.named_columns:
+        is_missing = name != options.label and not Columns(source.name, fields).resolve(name)
+        if is_missing and (found := Columns(source.name, source.table).resolve(name)):
+            fields = fields.drop(columns=_unprefixed(found), errors="ignore")
+            fields = fields.assign(**{found: source.table[found]})
+    return fields
+
+
+def _unprefixed(name: str) -> str:
+    return re.sub(r"^[^.:]*[.:]", "", name)
+
+
+def _choose_question(source: Source, questions: pd.DataFrame, wanted: str | None) -> str | None:
+    columns = Columns(source.name, questions)
+    answered = [name for name in questions if not columns.values(name).empty]
+    if not answered:
+        return None
+    if wanted is not None:
+        # The label may be named as the file does, as in `Answer.tone` or `Answer.tone.label`.
+        bare = _unprefixed(wanted)
+        for name in (wanted, bare, re.sub(r"\.labels?$", "", bare)):
+            if name and (question := columns.resolve(name)):
+                return question
+        raise AnnoBERTError(
+            f"{source.name} has no question {quoted(wanted)}. Its questions are {listed(answered)}."
+        )
+    closed = [name for name in answered if not columns.is_free_text(name)] or answered
+    if len(closed) > 1:
+        raise AnnoBERTError(
+            f"{source.name} holds several questions: {listed(closed, 20)}. "
+            f"Choose one with --label, as in --label {quoted(closed[0])}."
+        )
+    return closed[0]
+
+
+def prefixed(table: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    """The columns whose names start with `prefix`, without it."""
+    found = {n: n[len(prefix) :] for n in table if n.casefold().startswith(prefix.casefold())}
+    return table[list(found)].rename(columns=found)
+
+
+def column(table: pd.DataFrame, *candidates: str) -> pd.Series:
+    """The first of these columns that exists, whatever its case, or else blanks."""
+    by_name = {name.casefold(): name for name in table}
+    found = next((by_name[c.casefold()] for c in candidates if c.casefold() in by_name), None)
+    return pd.Series("", table.index, dtype=str) if found is None else table[found].str.strip()
+
+
+def is_true(values: pd.Series) -> pd.Series:
+    return values.str.lower().isin(["true", "t", "1", "yes"])
+
+
+def reasons(*rules: tuple[pd.Series, str | pd.Series]) -> pd.Series:
+    """For each row, the reason of the first rule that applies, or ""."""
+    return pd.Series("", rules[0][0].index, dtype=str).case_when(list(rules))
+
+
+def person(value: Any) -> str:
+    """An annotator who is given by an id, or by an object that describes them."""
+    if isinstance(value, dict):
+        value = value.get("email") or value.get("username") or value.get("id")
+    return cell(value)
+
+
+def split_by_variation(
+    source: Source,
+    table: pd.DataFrame,
+    items: pd.Series,
+    options: ReadOptions,
+    asked: Sequence[str] = (),
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The questions and the item's own fields, where an export does not mark which is which.
+
+    A column that varies within an item is a question. Where none with classes does, any might be.
+    """
+    columns = Columns(source.name, table)
+    columns.take_named(label=options.label)
+    varies = table.groupby(items).nunique().gt(1).any()
+    questions = [
+        name
+        for name in table
+        if name in asked or name == columns.taken.get("label") or varies[name]
+    ]
+    if not any(columns.is_categorical(name) for name in questions):
+        rest = Columns(source.name, table.drop(columns=questions))
+        find_item_roles(rest, options)
+        questions += [name for name in rest.free if rest.is_categorical(name)]
+    return table[questions], table.drop(columns=questions)
+
+
+def gather_ticks(questions: pd.DataFrame) -> pd.DataFrame:
+    """Columns such as `tone.rude`, which hold true or false, as one list of the choices ticked."""
+    boxes: dict[str, dict[str, str]] = {}
+    for name in questions:
+        question, dot, choice = name.rpartition(".")
+        filled = set(questions[name].str.lower()) - {""}
+        if dot and filled and filled <= {"true", "false"}:
+            boxes.setdefault(question, {})[choice] = name
+    # Controls with a name each, as radio buttons may have, are one question together.
+    lone = {q: next(iter(boxes.pop(q).items())) for q in list(boxes) if len(boxes[q]) == 1}
+    values = [value for value, _ in lone.values()]
+    for question, (value, name) in lone.items():
+        # A box with no value of its own is "on", and its name is the choice.
+        choice = question if value == "on" or values.count(value) > 1 else value
+        if len(lone) > 1:
+            boxes.setdefault("ticked", {})[choice] = name
+        else:  # To leave the only box empty is a vote too.
+            labels = {"true": choice, "false": f"not_{choice}", "": ""}
+            answers = questions[name].str.lower().map(labels)
+            questions = questions.drop(columns=name).assign(**{question: answers})
+    for question, names_by_choice in boxes.items():
+        cells = questions[list(names_by_choice.values())]
+        ticks = cells.apply(is_true).to_numpy()
+        lists = [cell(list(compress(names_by_choice, row))) for row in ticks]
+        answers = pd.Series(lists, cells.index, dtype=str).where(cells.ne("").any(axis=1), "")
+        questions = questions.drop(columns=cells.columns).assign(**{question: answers})
+    return questions

@@ -1,0 +1,73 @@
+"""Appen's (CrowdFlower's, Figure Eight's) full report, as CSV or JSON Lines."""
+
+import pandas as pd
+
+from annobert.errors import AnnoBERTError
+from annobert.io.detection.part import Part
+from annobert.io.detection.tool_answers import (
+    Answer,
+    column,
+    from_answers,
+    from_tables,
+    is_true,
+    reasons,
+    split_by_variation,
+)
+from annobert.io.read_options import ReadOptions
+from annobert.io.sources.source import Source
+
+_ANSWER_KEYS = ("_gold", "_gold_reason")
+
+
+def recognises(source: Source) -> bool:
+    if "_unit_id" in source.fields:
+        return True
+    results = (record.get("results") for record in source.records.values())
+    return any(isinstance(one, dict) and "judgments" in one for one in results)
+
+
+def read(source: Source, options: ReadOptions) -> Part:
+    if "results" in source.fields and source.grid is None:
+        return from_answers(source, "appen", _judgments(source), options)
+    table = source.table
+    if "_worker_id" not in table:
+        raise AnnoBERTError(
+            f"{source.name} is Appen's aggregated report, which does not say who voted. "
+            "Download the full report."
+        )
+    about = pd.DataFrame(
+        {
+            "item": column(table, "_unit_id"),
+            "annotator": column(table, "_worker_id"),
+            "skip": reasons(
+                (is_true(column(table, "_golden")), "control question"),
+                (is_true(column(table, "_tainted")), "rejected"),
+            ),
+            "time": column(table, "_created_at"),
+        }
+    )
+    own = [name for name in table if name.startswith("_") or name.endswith(_ANSWER_KEYS)]
+    # `orig_x` is what was uploaded under the name of the column `x`. Without one it is a field.
+    own += [name for name in table if name.startswith("orig_") and name[5:] in table]
+    keyed = [name for name in table if f"{name}_gold" in table]
+    rest = table.drop(columns=own)
+    questions, fields = split_by_variation(source, rest, about["item"], options, asked=keyed)
+    return from_tables(source, "appen", options, about=about, questions=questions, fields=fields)
+
+
+def _judgments(source: Source) -> list[Answer]:
+    answers = []
+    for row, unit in source.records.items():
+        fields = {
+            name: value
+            for name, value in unit["data"].items()
+            if not name.startswith("_") and not name.endswith(_ANSWER_KEYS)
+        }
+        for one in unit["results"].get("judgments") or [{}]:
+            is_rejected = one.get("tainted") or one.get("rejected")
+            skip = "control question" if one.get("golden") else "rejected" if is_rejected else ""
+            questions, time = one.get("data") or {}, one.get("created_at")
+            answers.append(
+                Answer(row, unit.get("id"), one.get("worker_id"), questions, fields, skip, time)
+            )
+    return answers

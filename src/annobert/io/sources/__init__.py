@@ -1,0 +1,1 @@
+"""First stage of reading: from a file to numbered rows of text cells."""

@@ -1,0 +1,135 @@
+"""From rows of cells to a table: finding the separator and the header."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from statistics import median
+from typing import TextIO
+
+import pandas as pd
+
+from annobert import limits
+from annobert.errors import AnnoBERTError, quoted
+from annobert.io.detection import names
+from annobert.io.sources.source import Source
+
+Row = Sequence[str]
+_SEPARATORS = "\t;,|"
+_SAMPLE_ROWS = limits.ROWS_ABOVE_HEADER + 50
+
+
+def delimited_rows(name: str, file: TextIO, named: Sequence[str]) -> Iterator[Row]:
+    csv.field_size_limit(limits.FILE_BYTES)
+    start = file.read(2**19)
+    file.seek(0)
+    if not start.strip():
+        raise AnnoBERTError(f"{name} is empty.")
+
+    def fit(separator: str) -> tuple[int, bool, float, int]:
+        rows = list(
+            islice(_reader(io.StringIO(start, newline=""), separator, strict=False), _SAMPLE_ROWS)
+        )
+        at = find_header(rows, named)
+        header, body = rows[at], [row for row in rows[at + 1 :] if _filled(row)]
+        even = sum(len(row) == len(header) for row in body) / max(len(body), 1)
+        return known_names(header, named), _filled(header) > 1, even, len(header)
+
+    return _strict_rows(name, file, max(_SEPARATORS, key=fit))
+
+
+def _reader(lines: TextIO, separator: str, *, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _strict_rows(name: str, file: TextIO, separator: str) -> Iterator[Row]:
+    """Strict, because a stray quote would otherwise swallow the rows after it."""
+    rows_read = 0
+    try:
+        for row in _reader(file, separator, strict=True):
+            yield row
+            rows_read += 1
+    except csv.Error as error:
+        raise AnnoBERTError(
+            f"{name}, row {rows_read + 1}: a cell opens with a quotation mark and does not end "
+            'with one. Put the whole cell in quotes, and double each quote inside it ("").'
+        ) from error
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(value.strip()) for value in row)
+
+
+def known_names(row: Row, named: Sequence[str]) -> int:
+    keys = {names.key(value) for value in row if 0 < len(value) < 200}
+    return len(keys & (names.KNOWN | {names.key(name) for name in named}))
+
+
+def find_header(rows: Sequence[Row], named: Sequence[str]) -> int:
+    """The row with the most known column names, or else the first that is as full as the data."""
+    candidates = rows[: limits.ROWS_ABOVE_HEADER + 1]
+    known = [known_names(row, named) for row in candidates]
+    best = known.index(max(known))
+    filled = [_filled(row) for row in rows]
+    usual = median([count for count in filled if count] or [0])
+    first_full = next((at for at, count in enumerate(filled) if count >= usual), 0)
+    # One known name far down is more likely a label, such as "review", than a header.
+    is_only_column = known[best] == 1 and filled[best] >= max(filled[best:])
+    is_near_top = known[best] == 1 and (best <= first_full or (is_only_column and usual < 2))
+    return best if known[best] > 1 or is_near_top else first_full
+
+
+def read_grid(name: str, rows: Iterable[Row], named: Sequence[str]) -> Source:
+    return next(read_pieces(name, rows, named, size=None))
+
+
+def read_pieces(
+    name: str, rows: Iterable[Row], named: Sequence[str], size: int | None
+) -> Iterator[Source]:
+    """The table under its header, `size` rows at a time."""
+    rows = iter(rows)
+    top = list(islice(rows, _SAMPLE_ROWS))
+    if not any(_filled(row) for row in top):
+        raise AnnoBERTError(f"{name} is empty.")
+    at = find_header(top, named)
+    header = [" ".join(value.split()) for value in top[at]]
+    passed_over = {
+        number: "above the header" if _filled(row) else "blank"
+        for number, row in enumerate(top[:at], 1)
+    }
+    width = len(header)
+    body: dict[int, tuple[str, ...]] = {}
+
+    def piece() -> Source:
+        grid = pd.DataFrame(list(body.values()), index=list(body), columns=range(width), dtype=str)
+        return Source(name, grid=with_header(name, grid, header), passed_over=passed_over)
+
+    for number, row in enumerate(chain(top[at + 1 :], rows), at + 2):
+        if not any(map(str.strip, row)):
+            passed_over[number] = "blank"
+        elif row == top[at]:
+            passed_over[number] = "the header again"
+        elif len(row) > width and _filled(row[width:]):
+            raise AnnoBERTError(
+                f"{name}, row {number} has {len(row)} cells, but the header in row {at + 1} has "
+                f"{width}. If a text holds the separator, put that text in quotes."
+            )
+        else:
+            # Tuples of strings, unlike lists, drop out of the garbage collector's rounds.
+            body[number] = tuple(row) if len(row) == width else (*row, *[""] * width)[:width]
+        if len(body) == size:
+            yield piece()
+            body, passed_over = {}, {}
+    yield piece()
+
+
+def with_header(name: str, grid: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
+    """Name the columns, and drop those with neither a name nor a value."""
+    kept: dict[str, pd.Series] = {}
+    for position, title in enumerate(header):
+        column = grid.iloc[:, position]
+        if title in kept and not column.equals(kept[title]):
+            raise AnnoBERTError(f"{name} has two columns called {quoted(title)}. Rename one.")
+        if title or column.str.strip().ne("").any():
+            kept[title or f"Unnamed: {position}"] = column
+    return pd.DataFrame(kept, index=grid.index)
