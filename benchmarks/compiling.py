@@ -11,13 +11,14 @@ from timing import quiet, seconds
 import annobert
 from annobert.data.coded import Coded
 from annobert.encoders.batching import training_batches
+from annobert.fitting.job import FitJob
 from annobert.fitting.stepper import Stepper
-from annobert.training.tasks import make_task
+from annobert.models.jury.training import make_task
 
 
 def main(guest: str) -> None:
     data, settings = Coded(annobert.read(guest)), annobert.Settings(device="cpu")
-    task, random = make_task(data, data, settings), np.random.default_rng(0)
+    task, random = make_task(FitJob([data], [data], settings)), np.random.default_rng(0)
     batches = training_batches(task.instances(0), task.lengths, settings.batch_size, random)[:12]
     stepper = Stepper(task, settings, 1000)
 

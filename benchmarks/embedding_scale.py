@@ -13,6 +13,7 @@ import annobert
 from annobert.embeddings.embed import annotator_vectors
 from annobert.experiments.datasets import PUBLIC
 from annobert.experiments.result_table import with_error
+from annobert.inference.model import predictor_of
 from annobert.stats.comparison import mean_and_error
 
 SEEDS = range(3)
@@ -32,7 +33,7 @@ def unit_vectors(*arguments, **keywords):
 def validation_macro_f1(data, embedding, seed, make_vectors):
     with patch("annobert.models.annobert.training.annotator_vectors", make_vectors):
         model = annobert.train(data, embedding=embedding, seed=seed, **SETTINGS)
-    return 100 * max(epoch["macro_f1"] for epoch in model._manifest.history)
+    return 100 * max(epoch["macro_f1"] for epoch in predictor_of(model).manifest.history)
 
 
 if __name__ == "__main__":

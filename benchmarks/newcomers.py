@@ -4,7 +4,6 @@ python benchmarks/newcomers.py HS_BREXIT_FOLDER FOLDER_FOR_MODELS [--split dev]
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 from timing import quiet
 
 import annobert
+from annobert.inference.model import predictor_of
 from annobert.stats.metrics import log_loss
 
 VOTES, DRAWS = 50, 20
@@ -21,25 +21,13 @@ def trained(data: annobert.Dataset, out: Path) -> annobert.Model:
     return annobert.load(out) if out.exists() else annobert.train(data, out=out)
 
 
-class Remembering:
-    """A reader that goes over each text once, since adapting never changes it."""
-
-    def __init__(self, reader) -> None:
-        self._reader, self._known = reader, {}
-
-    def features(self, texts, contexts):
-        new = [text for text in texts if text not in self._known]
-        self._known |= zip(new, self._reader.features(new, [""] * len(new)), strict=True)
-        return np.array([self._known[text] for text in texts])
-
-
 def losses(data: annobert.Dataset, name: str, split: str, folder: Path) -> dict[str, float]:
     table = data.votes.merge(data.items[["item", "text", "split"]])
     own = table[table["annotator"] == name]
     scored, pool = (own[own["split"] == part] for part in (split, "train"))
     # Read afresh, so that gold is the others' majority and holds nothing of the one left out.
     without = trained(annobert.read(table.drop(own.index)), folder / f"without-{name}")
-    without._backend = replace(without._backend, reader=Remembering(without._backend.reader))
+    without = annobert.Model(predictor_of(without).remembering())
 
     def loss(model: annobert.Model, who: str | None) -> float:
         shares = model.predict(scored["text"], who)[["p_0", "p_1"]].to_numpy()

@@ -17,6 +17,7 @@ from sentence_transformers import SentenceTransformer
 from timing import best_seconds, quiet, seconds
 
 import annobert
+from annobert.inference.model import predictor_of
 
 PUBLISHED_ONNX = ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
 
@@ -54,11 +55,13 @@ def sentence_transformers_seconds(settings: annobert.Settings, texts: list[str])
 
 def with_800_annotators(model: annobert.Model) -> annobert.Model:
     """Its own annotators many times over, which cost as much as different ones."""
-    jurors = model._backend.jurors
+    predictor = predictor_of(model)
+    (jurors,) = predictor.backend.jurors
     table = np.resize(jurors.table, (800, jurors.table.shape[1]))
     changes = {"annotators": tuple(map(str, range(800))), "groups": {}}
-    backend = replace(model._backend, jurors=replace(jurors, table=table))
-    return annobert.Model(model._manifest.model_copy(update=changes), backend, model._seen)
+    backend = replace(predictor.backend, jurors=(replace(jurors, table=table),))
+    manifest = predictor.manifest.model_copy(update=changes)
+    return annobert.Model(replace(predictor, manifest=manifest, backend=backend))
 
 
 def main(guest: str, folder: str) -> None:

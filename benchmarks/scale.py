@@ -17,9 +17,10 @@ from timing import TINY_ENCODER, best_seconds, quiet, seconds
 import annobert
 from annobert.data.coded import Coded
 from annobert.embeddings.embed import ctr_for
-from annobert.fitting.loop import fit
+from annobert.fitting.job import FitJob
+from annobert.fitting.loop import run_epochs
+from annobert.models.jury.training import make_task
 from annobert.stats import agreement
-from annobert.training.tasks import make_task
 
 WORDS = np.array([a + b + c for a in "bcdfhmprst" for b in "aeiou" for c in "dgnpt"])
 # Prints the command's own peak memory as it ends.
@@ -73,9 +74,9 @@ def training() -> None:
         data = annobert.read(made_up(*size))
         coded = Coded(data)
         held_out = Coded(data.subset(data.items.index % 10 == 0), coded.annotators)
-        task = make_task(coded, held_out, settings)
+        task = make_task(FitJob([coded], [held_out], settings))
         step = ctr_for(coded, settings).step
-        return np.array([best_seconds(step, 9), seconds(lambda: fit(task, settings, None))])
+        return np.array([best_seconds(step, 9), seconds(lambda: run_epochs(task, settings, None))])
 
     times(200, 5, 100)
     base = times(2000, 5, 100)

@@ -13,7 +13,7 @@ from timing import memory_gib, quiet, seconds
 import annobert
 from annobert.data.coded import Coded
 from annobert.encoders.batching import training_batches
-from annobert.encoders.encoder import pretrained_encoder
+from annobert.fitting.job import FitJob
 from annobert.fitting.stepper import Stepper
 from annobert.models.annobert.training import AnnoBERTTask
 
@@ -39,7 +39,7 @@ def main(guest: str, steps: int) -> None:
     settings = annobert.Settings(preset="paper", label_words="misogynistic,not", device="cpu")
     data = annobert.read(guest)
     coded = Coded(data.subset(data.items["split"] == "train"))
-    task = AnnoBERTTask(pretrained_encoder(settings), coded, coded, settings)
+    task = AnnoBERTTask(FitJob([coded], [coded], settings))
     random = np.random.default_rng(0)
     epoch = training_batches(task.instances(0), task.lengths, settings.batch_size, random)
     epoch.sort(key=lambda batch: task.lengths[batch].max())

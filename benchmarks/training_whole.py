@@ -20,8 +20,10 @@ from training_step import published_step
 import annobert
 from annobert.data.coded import Coded
 from annobert.encoders.hardware import uses_bf16
+from annobert.fitting.job import FitJob
+from annobert.inference.model import predictor_of
+from annobert.models.jury.training import make_task
 from annobert.training.splitting import partition
-from annobert.training.tasks import make_task
 
 TRAINER_STEPS = 20
 
@@ -62,7 +64,7 @@ def trainer_seconds(data: Coded, settings: annobert.Settings, epochs: int) -> fl
 
 def published_seconds(data: Coded) -> float:
     settings = annobert.Settings(preset="paper", device="cpu", ctr_iterations=1)
-    task = make_task(data, data, settings)
+    task = make_task(FitJob([data], [data], settings))
     step, batch = published_step(task, settings), np.arange(settings.batch_size)
     step(batch[:2])
     steps = settings.epochs * math.ceil(len(task.inputs) / settings.batch_size)
@@ -73,7 +75,7 @@ def main(guest: str, out: str) -> None:
     data, settings = annobert.read(guest), annobert.Settings(device="cpu")
     ours = seconds(lambda: annobert.train(data, config=settings, out=out))
     print(f"fast: {ours:.0f} s, peak memory {memory_gib():.2f} GiB")
-    epochs = len(annobert.load(out)._manifest.history)
+    epochs = len(predictor_of(annobert.load(out)).manifest.history)
     training = Coded(partition(data, settings)[0])
     for name, theirs in (
         (f"Trainer, {epochs} epochs", trainer_seconds(training, settings, epochs)),

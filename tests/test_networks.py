@@ -16,9 +16,10 @@ from annobert.encoders.fusion import FusionLayer
 from annobert.encoders.packed import PackedEncoder
 from annobert.encoders.tokens import Tokens
 from annobert.fitting import stepper
+from annobert.fitting.job import FitJob
 from annobert.models.annobert.instances import make_instances
 from annobert.models.annobert.pooling import AnnotatorPool
-from annobert.training.tasks import make_task
+from annobert.registry import part_of
 
 
 def test_a_fusion_layer_is_pytorchs_bert_layer():
@@ -119,13 +120,15 @@ def test_training_only_the_used_rows_is_plain_adam(model, sample, encoder):
     tasks = []
     for _ in range(2):
         torch.manual_seed(0)
-        tasks.append(make_task(Coded(sample), Coded(sample), settings))
+        tasks.append(
+            part_of(model, "training").make_task(FitJob([Coded(sample)], [Coded(sample)], settings))
+        )
     start = tasks[0].words.weight.clone()
     ours = stepper.Stepper(tasks[0], settings.model_copy(update={"device": "cpu"}), 3)
     plain = torch.optim.Adam(tasks[1].network.parameters(), settings.learning_rate)
     for number, batch in enumerate(np.arange(240, step=10).reshape(-1, 3).T):
         ours.step(batch, number)
-        tasks[1].loss(batch).backward()
+        tasks[1].loss(batch, batch).backward()
         plain.step()
         plain.zero_grad()
     moved, expected = (task.words.weight - start for task in tasks)

@@ -1,16 +1,23 @@
-"""Notes and progress on standard error. The `annobert` logger's level turns both off."""
+"""Notes and progress. The `annobert` logger's level turns both off.
+
+A note goes to the application's logging if that would show it, and otherwise to standard error.
+The logger itself is never configured here.
+"""
 
 import logging
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from annobert import processes
+from annobert.wording import in_command
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_logger = logging.getLogger("annobert")
+_notes_are_hidden = ContextVar("notes_are_hidden", default=False)
 _bars_are_hidden = ContextVar("bars_are_hidden", default=False)
 
 
@@ -19,26 +26,33 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-class _Handler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        over_any_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
-        print(over_any_bar + prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
-
-
-_logger = logging.getLogger("annobert")
-_logger.addHandler(_Handler())
-_logger.propagate = False
-if _logger.level == logging.NOTSET:
-    _logger.setLevel(logging.INFO if processes.is_main() else logging.ERROR)
-
-
 def note(message: str) -> None:
-    _logger.info(message)
+    if not _notes_are_hidden.get():
+        _say(logging.INFO, message)
 
 
 def warn(message: str) -> None:
-    _logger.warning(message)
+    _say(logging.WARNING, message)
+
+
+def _is_wanted(level: int) -> bool:
+    """Notes are on by default, although the root logger's own default would hide them."""
+    least = _logger.getEffectiveLevel()
+    if _logger.level == logging.NOTSET:
+        least = min(least, logging.INFO) if least <= logging.WARNING else least
+        least = least if processes.is_main() else logging.ERROR
+    return level >= least and level > logging.root.manager.disable
+
+
+def _say(level: int, message: str) -> None:
+    if not _is_wanted(level):
+        return
+    if _logger.hasHandlers() and _logger.isEnabledFor(level) and not in_command():
+        _logger.log(level, "%s", printable(message))
+        return
+    prefix = "Warning: " if level >= logging.WARNING else ""
+    over_any_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(over_any_bar + prefix + printable(message), file=sys.stderr, flush=True)
 
 
 class _BarAsLines:
@@ -49,26 +63,24 @@ class _BarAsLines:
             note(text.strip())
 
 
-@contextmanager
-def quiet() -> Iterator[None]:
+def quiet() -> AbstractContextManager[None]:
     """Hide the notes of work that is done again for its result."""
-    level = _logger.level
-    _logger.setLevel(max(level, logging.WARNING))
-    try:
-        yield
-    finally:
-        _logger.setLevel(level)
+    return _switched_on(_notes_are_hidden)
+
+
+def only_this_bar() -> AbstractContextManager[None]:
+    """Hide the bars of the steps inside, where one bar already covers them all."""
+    return _switched_on(_bars_are_hidden)
 
 
 @contextmanager
-def only_this_bar() -> Iterator[None]:
-    """Hide the bars of the steps inside, where one bar already covers them all."""
-    hidden = _bars_are_hidden.get()
-    _bars_are_hidden.set(True)
+def _switched_on(switch: ContextVar[bool]) -> Iterator[None]:
+    before = switch.get()
+    switch.set(True)
     try:
         yield
     finally:
-        _bars_are_hidden.set(hidden)
+        switch.set(before)
 
 
 def progress(description: str, total: int | None, unit: str, done: int = 0) -> Any:
@@ -88,5 +100,5 @@ def progress(description: str, total: int | None, unit: str, done: int = 0) -> A
         maxinterval=60,
         smoothing=0,
         leave=False,
-        disable=_bars_are_hidden.get() or not _logger.isEnabledFor(logging.INFO),
+        disable=_bars_are_hidden.get() or _notes_are_hidden.get() or not _is_wanted(logging.INFO),
     )

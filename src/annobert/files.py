@@ -12,9 +12,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from annobert.errors import AnnoBERTError
+from annobert.wording import option
 
 PathLike = str | os.PathLike[str]
 
+WEIGHTS_FILE = "weights.safetensors"
 MODEL_MARKER = "annobert.json"
 _SCRATCH_PREFIX = ".annobert-"
 # A scratch folder this new, and still empty, may be about to be locked by the run that made it.
@@ -37,7 +39,8 @@ def check_output(path: PathLike, *, overwrite: bool, folder_marker: str | None =
             raise AnnoBERTError(f"{path} already exists and is not a model. Choose another path.")
         if not overwrite and not is_empty_folder:
             raise AnnoBERTError(
-                f"{path} already exists. Choose another path, or replace it with --overwrite."
+                f"{path} already exists. Choose another path, or replace it with "
+                f"{option('overwrite', True)}."
             )
     parent = next(folder for folder in target.parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
@@ -67,6 +70,8 @@ def _is_read_from(file: Path, folder: Path) -> bool:
 
 def model_files(folder: Path) -> list[str]:
     """The paths within a model's folder that are the model's own. The rest are the user's."""
+    if not (folder / MODEL_MARKER).is_file():
+        return []
     try:
         arrays = [
             Path(name).name

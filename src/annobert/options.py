@@ -2,11 +2,12 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from annobert.errors import AnnoBERTError, quoted, unknown
+from annobert.wording import setting
 
 
 def _split_commas(value: Any) -> Any:
@@ -36,8 +37,14 @@ def _words_or_pairs(value: Any) -> Any:
     return _split_commas(value) if is_list else parse_pairs(value)
 
 
+def _number_or_pairs(value: Any) -> Any:
+    return parse_pairs(value) if isinstance(value, str) and "=" in value else value
+
+
 Name = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Shares = Annotated[Share | dict[str, Share], BeforeValidator(_number_or_pairs)]
 LabelWords = Annotated[tuple[str, ...] | dict[str, str], BeforeValidator(_words_or_pairs)]
 
 
@@ -46,16 +53,25 @@ class Options(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    def __init__(self, **values: Any) -> None:
-        try:
-            super().__init__(**values)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            name = fault["loc"][0]
-            if fault["type"] == "extra_forbidden":
-                raise unknown("setting", name, type(self).model_fields) from None
-            reason = fault["msg"].removeprefix("Value error, ")
-            raise AnnoBERTError(f"{name} cannot be {quoted(fault['input'])}: {reason}.") from None
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """For values as a user gave them, whose types are yet to be checked."""
+        return cls(**values)
+
+    if not TYPE_CHECKING:  # Editors then complete the fields themselves.
+
+        def __init__(self, **values: Any) -> None:
+            try:
+                super().__init__(**values)
+            except ValidationError as error:
+                fault = error.errors()[0]
+                name = fault["loc"][0]
+                if fault["type"] == "extra_forbidden":
+                    raise unknown("setting", name, type(self).model_fields) from None
+                reason = fault["msg"].removeprefix("Value error, ")
+                raise AnnoBERTError(
+                    f"{setting(str(name))} cannot be {quoted(fault['input'])}: {reason}."
+                ) from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:

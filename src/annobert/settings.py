@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import (
     Field,
     model_validator,
 )
 
-from annobert.errors import AnnoBERTError, listed
-from annobert.options import LabelWords, Name, Options, read_toml
+from annobert.errors import AnnoBERTError, listed, unknown
+from annobert.options import LabelWords, Name, Options, Shares, read_toml
+from annobert.registry import MODELS, ModelKind, kind_of
+from annobert.wording import setting
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "bf16", "off"]
@@ -19,31 +23,20 @@ Precision = Literal["auto", "bf16", "off"]
 class Hardware(Options):
     """How to run a saved model."""
 
-    device: Device = Field("auto", description="Where to run.")
-    mixed_precision: Precision = Field("auto", description="auto uses bf16 on a CPU that has it.")
+    device: Device = Field(default="auto", description="Where to run.")
+    mixed_precision: Precision = Field(
+        default="auto", description="auto uses bf16 on a CPU that has it."
+    )
 
 
-# Each model's own defaults, where they are not those of the fields below.
-_MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
-    "jury": {"learning_rate": 2e-4, "frozen_share": 0.34},
-    "annobert": {"epochs": 4, "fusion_layers": 2, "embedding": "ctr", "label_text": True},
-    "bert": {"epochs": 4},
-    "crowdlayer": {"epochs": 4},
-}
+# What every kind of model heeds, since splitting and deciding are steps apart from fitting.
+_SHARED = frozenset(
+    {"preset", "model", "seed", "split_seed", "positive", "gold_from", "validation_share"}
+    | {"use_dev_split", "hold_out_test", "decision", "precision", "recall"}
+)
 
-# These have no encoder to fine-tune, so a preset's rate and length would only starve them.
-_OVER_ANY_PRESET: dict[str, dict[str, Any]] = {
-    "leam": {
-        "epochs": 15,
-        "learning_rate": 2e-3,
-        "schedule": "linear",
-        "batch_size": 32,
-        "dropout": 0.3,
-        "train_word_embeddings": True,
-        "context_tokens": 0,
-    },
-    "tfidf": {"context_tokens": 0},
-}
+# For each setting added since model format 1, the value that does what that format's models did.
+FORMAT_1_BEHAVIOUR: dict[str, Any] = {"split_seed": None, "max_windows": 1}
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
@@ -74,126 +67,208 @@ _PRESETS: dict[str, dict[str, Any]] = {
 
 
 class Settings(Options):
-    """How to train. Whatever is not given comes from the preset, then the model's defaults."""
+    """How to train, as one validated and frozen object.
 
-    preset: Literal["fast", "best", "paper"] = Field("fast", description="Recipe to start from.")
-    model: Literal["jury", "annobert", "bert", "crowdlayer", "leam", "tfidf"] = Field(
-        "jury", description="Kind of model."
+    The defaults shown are the jury's. Another `preset` or `model` brings its own, for whatever is
+    not given. docs/models.md describes the settings.
+
+    Args:
+        preset: The recipe to start from. Every other setting is a keyword too, and
+            `Settings.model_fields[name].description` says what it does.
+
+    Returns:
+        The settings, for `annobert.train(data, config=...)`.
+
+    Example:
+        >>> annobert.Settings(preset="paper", epochs=2).learning_rate
+        1e-05
+    """
+
+    preset: Literal["fast", "best", "paper"] = Field(
+        default="fast", description="Recipe to start from."
     )
+    model: str = Field(default="jury", description=f"Kind of model. One of: {', '.join(MODELS)}.")
     encoder: Name = Field(
-        "sentence-transformers/all-MiniLM-L6-v2",
+        default=DEFAULT_ENCODER,
         min_length=1,
         description="A BERT-like encoder: a Hugging Face name or a folder.",
     )
-    seed: int = Field(0, ge=0, lt=2**32, description="Fixes every random choice.")
+    seed: int = Field(default=0, ge=0, lt=2**32, description="Fixes every random choice.")
+    split_seed: int | None = Field(
+        default=None,
+        ge=0,
+        lt=2**32,
+        description="Fixes the validation items alone. By default seed does.",
+    )
     epochs: int | None = Field(
-        None,
+        default=None,
         ge=1,
         le=1000,
         description="Passes over the training items. jury chooses by their number.",
     )
-    learning_rate: float = Field(1e-4, gt=0, le=1, description="The encoder's peak rate.")
+    learning_rate: float = Field(default=2e-4, gt=0, le=1, description="The encoder's peak rate.")
     schedule: Literal["linear", "constant"] = Field(
-        "linear", description="linear warms up for a tenth of the steps, then decays to zero."
+        default="linear",
+        description="linear warms up for a tenth of the steps, then decays to zero.",
     )
-    batch_size: int = Field(16, ge=1, description="Texts in a training step.")
-    max_tokens: int = Field(128, ge=8, description="Most tokens that the encoder reads.")
+    batch_size: int = Field(default=16, ge=1, description="Texts in a training step.")
+    max_tokens: int = Field(default=128, ge=8, description="Most tokens that the encoder reads.")
+    max_windows: int = Field(
+        default=1,
+        ge=1,
+        le=1000,
+        description="jury: most windows of max_tokens to read of a long text.",
+    )
     truncation: Literal["ends", "head"] = Field(
-        "ends", description="What to keep of a long text: both ends, or the start."
+        default="ends", description="What to keep of a long text: both ends, or the start."
     )
-    context_tokens: int = Field(24, ge=0, description="Most tokens to read of a text's context.")
-    dropout: float = Field(0, ge=0, lt=1, description="Dropout in the encoder and fusion layers.")
-    weight_decay: float = Field(0.01, ge=0, description="AdamW's decay. 0 is plain Adam.")
-    clip_norm: float = Field(1, ge=0, description="Largest gradient norm. 0 turns clipping off.")
+    context_tokens: int = Field(
+        default=24, ge=0, description="Most tokens to read of a text's context."
+    )
+    dropout: float = Field(
+        default=0, ge=0, lt=1, description="Dropout in the encoder and fusion layers."
+    )
+    weight_decay: float = Field(default=0.01, ge=0, description="AdamW's decay. 0 is plain Adam.")
+    clip_norm: float = Field(
+        default=1, ge=0, description="Largest gradient norm. 0 turns clipping off."
+    )
     frozen_share: float = Field(
-        0,
+        default=0.34,
         ge=0,
         le=1,
         description="Share of the encoder's layers, from the bottom, left as they are.",
     )
-    train_word_embeddings: bool = Field(False, description="Also train the encoder's word table.")
-    cleaning: Literal["light", "paper"] = Field(
-        "light", description="paper masks users and URLs and removes all but ASCII."
+    train_word_embeddings: bool = Field(
+        default=False, description="Also train the encoder's word table."
+    )
+    cleaning: Literal["undisguise", "light", "paper"] = Field(
+        default="light",
+        description="undisguise reads look-alike letters, leetspeak, spaced-out words and emoji. "
+        "light only collapses spaces. paper masks users and URLs and removes all but ASCII.",
     )
 
-    positive: Name | None = Field(None, description="The class to catch, of two.")
+    positive: Name | None = Field(default=None, description="The class to catch, of two.")
     gold_from: Literal["data", "consensus"] = Field(
-        "data", description="Train on the data's gold, or on a Dawid-Skene consensus of the votes."
+        default="data",
+        description="Train on the data's gold, or on a Dawid-Skene consensus of the votes.",
     )
     validation_share: float = Field(
-        0.1, gt=0, le=0.5, description="Share of training items to validate on, if no dev split."
+        default=0.1,
+        gt=0,
+        le=0.5,
+        description="Share of training items to validate on, if no dev split.",
     )
-    use_dev_split: bool = Field(True, description="Validate on the dev split where there is one.")
+    use_dev_split: bool = Field(
+        default=True, description="Validate on the dev split where there is one."
+    )
     hold_out_test: bool = Field(
-        True, description="Off, it trains on all that it does not validate on."
+        default=True, description="Off, it trains on all that it does not validate on."
     )
     decision: Literal["macro_f1", "largest"] = Field(
-        "macro_f1", description="Tune the decision on validation data, or take the largest p."
+        default="macro_f1",
+        description="Tune the decision on validation data, or take the largest p.",
     )
-    precision: float | None = Field(
-        None, gt=0, le=1, description="Set the threshold for at least this validation precision."
+    precision: Shares | None = Field(
+        default=None,
+        description="Set thresholds for this precision: 0.9, or QUESTION=0.9,QUESTION:CLASS=0.8.",
     )
-    recall: float | None = Field(
-        None, gt=0, le=1, description="Set the threshold for at least this validation recall."
+    recall: Shares | None = Field(
+        default=None, description="Set thresholds for this recall, written as a precision is."
     )
 
-    use_annotators: bool = Field(True, description="Tell the network who voted.")
+    use_annotators: bool = Field(default=True, description="Tell the network who voted.")
     embedding: Literal["ctr", "history", "learnt"] = Field(
-        "learnt", description="Where annotator vectors come from."
+        default="learnt", description="Where annotator vectors come from."
     )
     freeze_embedding: bool | None = Field(
-        None, description="Keep annotator vectors fixed. By default only learnt ones train."
+        default=None, description="Keep annotator vectors fixed. By default only learnt ones train."
     )
-    topics: int = Field(10, ge=1, le=100, description="CTR's topics.")
-    ctr_iterations: int = Field(100, ge=1, description="CTR's iterations.")
-    label_text: bool = Field(False, description="Use the label words.")
+    topics: int = Field(default=10, ge=1, le=100, description="CTR's topics.")
+    ctr_iterations: int = Field(default=100, ge=1, description="CTR's iterations.")
+    label_text: bool = Field(default=False, description="Use the label words.")
     label_words: LabelWords | None = Field(
-        None, description="Words for the classes: POSITIVE,NEGATIVE or CLASS=WORD,CLASS=WORD."
+        default=None,
+        description="Words for the classes: POSITIVE,NEGATIVE or CLASS=WORD,CLASS=WORD.",
     )
     easy_share: float = Field(
-        0.3,
+        default=0.3,
         gt=0,
         le=1,
         description="jury: share of the commonest class's unanimous items to read each epoch.",
     )
-    fusion_layers: int = Field(0, ge=0, le=24, description="New layers after the encoder.")
+    fusion_layers: int = Field(default=0, ge=0, le=24, description="New layers after the encoder.")
     pooling: Literal["mean", "max", "sum", "concat"] = Field(
-        "mean", description="annobert: how several annotators become one vector."
+        default="mean", description="annobert: how several annotators become one vector."
     )
     instances: Literal["per_class", "per_label"] = Field(
-        "per_class", description="annobert: an instance for every class, or each label received."
+        default="per_class",
+        description="annobert: an instance for every class, or each label received.",
     )
 
     word_vectors: Name | None = Field(
-        None, description="leam: a .vec file, in place of the encoder's word table."
+        default=None, description="leam: a .vec file, in place of the encoder's word table."
     )
-    device: Device = Field("auto", description="Where to train.")
+    device: Device = Field(default="auto", description="Where to train.")
     mixed_precision: Precision = Field(
-        "auto", description="auto uses bf16 where the hardware has it."
+        default="auto", description="auto uses bf16 where the hardware has it."
     )
     checkpoint_seconds: float = Field(
-        180, ge=0, description="Time between checkpoints, besides one after each epoch."
+        default=180, ge=0, description="Time between checkpoints, besides one after each epoch."
     )
 
-    def __init__(self, **values: Any) -> None:
-        preset = _PRESETS.get(str(values.get("preset", "fast")), {})
-        model = str(values.get("model", preset.get("model", "jury")))
-        defaults = _MODEL_DEFAULTS.get(model, {}) | preset | _OVER_ANY_PRESET.get(model, {})
-        super().__init__(**defaults | values)
+    if not TYPE_CHECKING:  # Editors then complete the fields themselves.
+
+        def __init__(self, **values: Any) -> None:
+            preset = _PRESETS.get(str(values.get("preset", "fast")), {})
+            model = values.get("model", preset.get("model", "jury"))
+            if not isinstance(model, str) or model not in MODELS:
+                raise unknown("model", model, MODELS)
+            kind = kind_of(model)
+            super().__init__(**{**kind.defaults, **preset, **kind.defaults_over_presets, **values})
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
-        if self.precision is not None and self.recall is not None:
+        if isinstance(self.precision, float) and isinstance(self.recall, float):
             raise AnnoBERTError("Ask for a precision or a recall: one threshold cannot set both.")
         if self.model == "jury" and self.fusion_layers > 1:
-            raise AnnoBERTError("The jury model has 0 or 1 fusion layers. Set fusion_layers so.")
+            raise AnnoBERTError(
+                f"The jury model has 0 or 1 fusion layers. Set {setting('fusion_layers')} so."
+            )
         return self
 
     @property
+    def kind(self) -> ModelKind:
+        """What the chosen model can do."""
+        return kind_of(self.model)
+
+    def heeds(self, name: str) -> bool:
+        """Say whether a setting makes any difference to the chosen model.
+
+        Args:
+            name: The setting.
+
+        Returns:
+            True if it does.
+
+        Example:
+            >>> annobert.Settings(model="tfidf").heeds("epochs")
+            False
+        """
+        return name in _SHARED or name in self.kind.uses
+
+    @property
     def embedding_is_frozen(self) -> bool:
+        """Whether annotator vectors stay fixed, given `freeze_embedding` or its default."""
         if self.freeze_embedding is None:
             return self.embedding != "learnt"
         return self.freeze_embedding
+
+
+def ignored_settings(settings: Settings) -> list[str]:
+    """Those that were changed from their defaults, and that the chosen model does not heed."""
+    usual = Settings.of(preset=settings.preset, model=settings.model)
+    unheeded = (name for name in Settings.model_fields if not settings.heeds(name))
+    return [name for name in unheeded if getattr(settings, name) != getattr(usual, name)]
 
 
 Config = Settings | Mapping[str, Any] | str | Path | None

@@ -12,7 +12,8 @@ from annobert.annotators.check import busiest_pairs
 from annobert.annotators.peers import Peers, severities
 from annobert.arrays import Bools, Floats
 from annobert.data.coded import Coded
-from annobert.errors import AnnoBERTError, counted, quoted
+from annobert.data.dataset import require_ids
+from annobert.errors import counted, quoted
 from annobert.io.reading import as_dataset
 from annobert.stats import intervals
 
@@ -34,24 +35,37 @@ _ALLY_KAPPA = 0.4
 class Verdict:
     flag: str
     evidence: str
-    # A word of the texts, kept apart so that a report can hide it. The evidence ends on it.
+    # The word that ends the evidence, kept apart so that an anonymous report can hide it.
     word: str = ""
 
 
 def audit(data: Any) -> pd.DataFrame:
-    """A row for each annotator: their habits with 95% intervals, a `flag` and its `evidence`.
+    """Tell careless annotators from those with a different view. No vote is removed.
 
-    The flag is "careless", "different view", "cannot tell" or "". No vote is removed.
+    Args:
+        data: A Dataset, or anything that `read` takes.
+
+    Returns:
+        A row for each annotator: their habits with 95% intervals, a `flag` and its `evidence`. The
+        flag is "careless", "different view", "cannot tell" or "". With several questions, an
+        annotator has a row for each, and `question` says which.
+
+    Example:
+        >>> annobert.audit(data).loc["flips_a_coin", "flag"]
+        'careless'
     """
-    table, _ = audit_votes(Coded(as_dataset(data)))
+    data = as_dataset(data)
+    require_ids(data, "An audit")
+    if data.by_question:
+        tables = {one.question: audit(one) for one in data.by_question if one.annotators}
+        return pd.concat(tables, names=["question"]).reset_index("question")
+    table, _ = audit_votes(Coded(data))
     words = table.pop("word")
     table["evidence"] += [f" {quoted(word)}." if word else "" for word in words]
     return table
 
 
 def audit_votes(data: Coded) -> tuple[pd.DataFrame, Peers]:
-    if not len(data.vote_item):
-        raise AnnoBERTError("The data has no annotators' votes to look at, only agreed labels.")
     has_ally = _has_ally(data)
     peers = Peers(data)
     verdicts = _verdicts(peers, has_ally)

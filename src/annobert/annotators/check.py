@@ -19,11 +19,22 @@ _PAIRS_LISTED = 5000
 
 
 def check(data: Any, *, encoder: str | None = None) -> dict[str, Any]:
-    """Counts, agreement, the rows left out, and warnings. docs/data.md lists the keys.
+    """Account for what was read, and measure how far the annotators agree.
 
-    The texts are checked for characters that `encoder` cannot see, by default `fast`'s.
+    Args:
+        data: A Dataset, or anything that `read` takes.
+        encoder: Check the texts for characters that this one cannot see. By default `fast`'s.
+
+    Returns:
+        Counts, agreement, what was left out, and warnings. docs/data.md lists the keys.
+
+    Example:
+        >>> annobert.check(data)["votes_per_item"]
+        {'least': 5, 'median': 5.0, 'most': 5}
     """
     data = as_dataset(data)
+    if data.by_question:
+        return _check_several(data, encoder)
     coded = Coded(data)
     gold = np.bincount(coded.gold[coded.gold >= 0], minlength=len(data.classes))
     return as_json_values(
@@ -52,6 +63,22 @@ def check(data: Any, *, encoder: str | None = None) -> dict[str, Any]:
             "left_out": _left_out(data),
             "notes": data.notes,
             "warnings": find_pitfalls(data, coded, encoder or Settings().encoder),
+        }
+    )
+
+
+def _check_several(data: Dataset, encoder: str | None) -> dict[str, Any]:
+    return as_json_values(
+        {
+            "items": len(data.items),
+            "votes": len(data.votes),
+            "annotators": len(data.annotators),
+            "splits": data.items["split"].value_counts().to_dict(),
+            "groups": data.groups,
+            "files": [asdict(file) for file in data.files],
+            "left_out": _left_out(data),
+            "notes": data.notes,
+            "questions": {one.question: check(one, encoder=encoder) for one in data.by_question},
         }
     )
 

@@ -6,19 +6,30 @@ import numpy as np
 import pandas as pd
 
 from annobert.data.coded import Coded
-from annobert.errors import AnnoBERTError
+from annobert.data.dataset import require_ids
 from annobert.io.reading import as_dataset
 from annobert.stats.dawid_skene import dawid_skene
 
 
 def consensus(data: Any) -> pd.DataFrame:
-    """A row for each item that has votes: Dawid and Skene's `label`, and its `confidence`.
+    """Find each item's label by Dawid and Skene's method, which weighs annotators by how they vote.
 
-    Where the votes leave two classes equally likely, there is no label.
+    Args:
+        data: A Dataset, or anything that `read` takes.
+
+    Returns:
+        A row for each item that has votes: its `label`, or none where two classes are equally
+        likely, and the `confidence`. With several questions, each starts with `<question>_`.
+
+    Example:
+        >>> annobert.consensus(data).columns.tolist()
+        ['label', 'confidence']
     """
     data = as_dataset(data)
-    if data.votes.empty:
-        raise AnnoBERTError("A consensus needs annotators' votes, and the data has none.")
+    require_ids(data, "A consensus")
+    if data.by_question:
+        tables = (consensus(one).add_prefix(f"{one.question}_") for one in data.by_question)
+        return pd.concat(tables, axis=1)
     coded = Coded(data)
     items, classes = coded.counts.shape
     belief = dawid_skene(

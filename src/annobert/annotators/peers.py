@@ -30,7 +30,7 @@ def severities(data: Coded) -> Floats:
 
 
 class Peers:
-    """The votes that can be compared. Those of annotators `set_aside` are nobody's yardstick."""
+    """The votes that can be compared. Nobody is compared with the annotators `set_aside`."""
 
     def __init__(self, data: Coded, set_aside: Bools | None = None) -> None:
         self.data, self._owners = data, len(data.annotators)
@@ -103,14 +103,14 @@ class Peers:
             has_word = sparse.csr_array(vectorizer.fit_transform(self.data.texts))
         except ValueError:  # The texts have no words.
             return [("", 0.0)] * self._owners
-        # With their usual leaning, and how far they follow the others, taken out.
+        # Residuals, after regressing each annotator's votes on what the others' predict.
         severity = severities(self.data)
-        own, foretold = (
+        own, predicted = (
             values - self.mean(values)[self.annotator]
             for values in (severity[self.label], self.expected @ severity)
         )
-        following = np.nan_to_num(ratio(self.mean(own * foretold), self.mean(foretold**2)))
-        rest = own - following[self.annotator] * foretold
+        following = np.nan_to_num(ratio(self.mean(own * predicted), self.mean(predicted**2)))
+        rest = own - following[self.annotator] * predicted
         sizes, sums, squares = (
             (self.by_item(values) @ has_word).toarray() for values in (rest**0, rest, rest**2)
         )

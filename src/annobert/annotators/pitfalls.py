@@ -14,6 +14,7 @@ from annobert.data.dataset import Dataset, contexts_of, positions
 from annobert.data.splits import fingerprints
 from annobert.encoders.coverage import load_tokenizer, unseen_characters_warning
 from annobert.errors import AnnoBERTError, counted, listed, quoted
+from annobert.wording import option
 
 FEW_VOTES = 20
 # The share of gold's entropy that the number of votes must explain.
@@ -49,7 +50,7 @@ def _similar_labels(classes: tuple[str, ...]) -> str | None:
     pairs = "; ".join(f"{quoted(one)} and {quoted(other)}" for one, other in alike[:8])
     return (
         f"These labels are spelt nearly alike, and are read as different classes: {pairs}. "
-        f"To join two, use --label-map {quoted('='.join(alike[0][::-1]))}."
+        f"To join two, use {option('label_map', '='.join(alike[0][::-1]))}."
     )
 
 
@@ -91,12 +92,12 @@ def _vote_count_tells_label(data: Coded, repeats: Ints) -> str | None:
         f"{counted(int(sizes[size]), 'row')} of votes are "
         f"{quoted(data.classes[labels[label]])}, against "
         f"{overall[label]:.0%} of all. Keep that number from any model. Scores from the text "
-        "alone are safe, and those --with-annotators may be too good."
+        f"alone are safe, and those from {option('with_annotators', True)} may be too good."
     )
 
 
 def _few_votes(data: Coded) -> str | None:
-    votes = np.bincount(data.vote_annotator, minlength=len(data.annotators))
+    votes = data.annotator_counts.sum(axis=1)
     few = [data.annotators[at] for at in np.flatnonzero(votes < FEW_VOTES)]
     if not few:
         return None

@@ -10,6 +10,7 @@ import annobert
 from annobert.cli import audit, check, demo, evaluate, experiment, predict, review, serve, train
 from annobert.cli.guard import guarding_inputs
 from annobert.console import printable, warn
+from annobert.wording import running_the_command
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -49,7 +50,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        with warnings.catch_warnings():
+        with running_the_command(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(str(message))
             app(arguments, prog_name="annobert")
     except annobert.AnnoBERTError as error:

@@ -1,16 +1,19 @@
 """`annobert audit` and `annobert report`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import annobert
 from annobert import console
-from annobert.cli.display import say, show_json, show_table
+from annobert.cli.display import say, show_heading, show_json, show_table
 from annobert.cli.flags import AsJson, DataPaths, Overwrite, with_flags
 from annobert.errors import AnnoBERTError
 from annobert.files import check_output
+
+if TYPE_CHECKING:
+    import pandas as pd
 from annobert.io.read_options import ReadOptions
 
 
@@ -27,7 +30,6 @@ def audit(
     reading: dict[str, Any],
 ) -> None:
     """Tell careless annotators from those with a different view."""
-    from annobert.annotators.audit import FLAG_ORDER
     from annobert.io.writing import check_table_output, write_table
     from annobert.json_values import as_json_values
 
@@ -36,15 +38,19 @@ def audit(
         raise AnnoBERTError("--out and --consensus need a file each.")
     votes = annobert.read(data, **reading)
     table = annobert.audit(votes)
+    tables = (
+        {name: own.drop(columns="question") for name, own in table.groupby("question", sort=False)}
+        if "question" in table
+        else {}
+    )
     if as_json:
-        show_json(as_json_values(table.to_dict("index")))
+        by_question = {name: own.to_dict("index") for name, own in tables.items()}
+        show_json(as_json_values({"questions": by_question} if tables else table.to_dict("index")))
     else:
-        order = table["flag"].map(FLAG_ORDER)
-        shown = table.iloc[order.argsort(kind="stable")].reset_index()
-        shown = shown[["annotator", "votes", "leniency", "agreement", "flag", "evidence"]]
-        show_table(list(shown), as_json_values(shown.to_numpy()), most=30)
-        flags = table["flag"].replace("", "no flag").value_counts()
-        say(f"\n{', '.join(f'{flag}: {count:,}' for flag, count in flags.items())}.")
+        for name, own in (tables or {"": table}).items():
+            if name:
+                show_heading(name)
+            _show_audit(own)
     if out:
         write_table(table.reset_index(), out, overwrite=overwrite)
         console.note(f"Wrote the audit to {out}.")
@@ -52,6 +58,17 @@ def audit(
         labelled = votes.items[["item", "text"]].merge(annobert.consensus(votes).reset_index())
         write_table(labelled, consensus, overwrite=overwrite)
         console.note(f"Wrote the consensus to {consensus}.")
+
+
+def _show_audit(table: "pd.DataFrame") -> None:
+    from annobert.annotators.audit import FLAG_ORDER
+    from annobert.json_values import as_json_values
+
+    shown = table.iloc[table["flag"].map(FLAG_ORDER).argsort(kind="stable")].reset_index()
+    shown = shown[["annotator", "votes", "leniency", "agreement", "flag", "evidence"]]
+    show_table(list(shown), as_json_values(shown.to_numpy()), most=30)
+    flags = table["flag"].replace("", "no flag").value_counts()
+    say(f"\n{', '.join(f'{flag}: {count:,}' for flag, count in flags.items())}.")
 
 
 @with_flags(ReadOptions, into="reading", panel="Reading the data")

@@ -8,7 +8,7 @@ import typer
 
 import annobert
 from annobert import console
-from annobert.cli.display import figure, say, show_json, show_table
+from annobert.cli.display import figure, say, show_heading, show_json, show_table
 from annobert.cli.flags import AsJson, DataPaths, Overwrite, with_flags
 from annobert.errors import counted, listed, quoted
 from annobert.io.read_options import ReadOptions
@@ -39,10 +39,14 @@ def check(
     if as_json:
         show_json(result)
     else:
-        for show in (_show_files, _show_counts, _show_agreement):
-            show(result)
-        for warning in result["warnings"].values():
-            say(f"\nWarning: {warning}")
+        _show_files(result)
+        for name, own in result.get("questions", {"": result}).items():
+            if name:
+                show_heading(name)
+            _show_counts(own)
+            _show_agreement(own)
+            for warning in own["warnings"].values():
+                say(f"\nWarning: {warning}")
     if out:
         write_table(tidy_table(votes), out, overwrite=overwrite)
         console.note(f"Wrote the tidy table to {out}.")
@@ -74,7 +78,7 @@ def _show_counts(result: dict[str, Any]) -> None:
         f"\n{counted(result['items'], 'item')} ({splits}; {result['tied_items']:,} tied), "
         f"{counted(result['votes'], 'vote')}, {counted(result['annotators'], 'annotator')}."
     )
-    for unit in ("item", "annotator"):
+    for unit in ("item", "annotator") if result["annotators"] else ("item",):
         spread = result[f"votes_per_{unit}"]
         say(
             f"Votes per {unit}: {spread['least']:,} to {spread['most']:,}, median "
@@ -111,6 +115,9 @@ def _show_agreement(result: dict[str, Any]) -> None:
         return
     ordinal = f", {figure(result['alpha_ordinal'])} ordinal" if result["ordered"] else ""
     say(f"Krippendorff's alpha: {figure(result['alpha'])} nominal{ordinal}")
+    if not result["annotators"]:
+        say("Cohen's kappa needs to know who voted, and these votes have no ids.")
+        return
     say(f"Cohen's kappa: {figure(result['kappa'])}, the mean over pairs by their shared items")
     show_table(
         ["annotator", "with", "shared items", "agreement", "kappa"],

@@ -23,6 +23,10 @@ def say(text: str = "") -> None:
     print(printable(text))
 
 
+def show_heading(question: str) -> None:
+    say(f"\n== {question} ==")
+
+
 def show_json(result: Any) -> None:
     print(json.dumps(result, indent=1, allow_nan=False))
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import typer
 
 import annobert
-from annobert.cli.display import figure, say, show_json, show_table
-from annobert.cli.flags import AsJson, DataPaths, ModelPath, with_flags
+from annobert.cli.display import figure, say, show_heading, show_json, show_table
+from annobert.cli.flags import AsJson, DataPaths, ModelPath, QuestionFlag, load_model, with_flags
 from annobert.errors import counted, quoted
 from annobert.io.read_options import ReadOptions
 from annobert.settings import Hardware
@@ -43,6 +43,7 @@ def evaluate(
     ] = False,
     by: Annotated[list[str] | None, typer.Option(help="Also score by this column.")] = None,
     baselines: Annotated[bool, typer.Option(help="Fit and score the simple baselines.")] = True,
+    question: QuestionFlag = None,
     as_json: AsJson = False,
     reading: dict[str, Any],
     hardware: dict[str, Any],
@@ -50,7 +51,7 @@ def evaluate(
     """Score a model, with intervals and beside simple baselines."""
     from annobert.io.reading import read_dataset
 
-    loaded = annobert.load(model, **hardware)
+    loaded = load_model(model, question, **hardware)
     votes = read_dataset(data, ReadOptions(**reading, split=split_column), labels_are_gold=True)
     result = annobert.evaluate(
         loaded, votes, split, with_annotators=with_annotators, by=by or (), baselines=baselines
@@ -59,6 +60,20 @@ def evaluate(
 
 
 def show_evaluation(result: dict[str, Any]) -> None:
+    if "questions" not in result:
+        _show_question(result)
+        return
+    for name, own in result["questions"].items():
+        show_heading(name)
+        _show_question(own)
+    rows = {**result["questions"], "(mean)": result["mean"]}
+    show_table(
+        ["question", *(_SCORES[name] for name in result["mean"])],
+        ([question, *(own[name] for name in result["mean"])] for question, own in rows.items()),
+    )
+
+
+def _show_question(result: dict[str, Any]) -> None:
     how = "with each item's own annotators" if result["with_annotators"] else "from the text alone"
     say(
         f"Scored {counted(result['items'], 'item')} ({result['split']}; {result['tied_items']:,} "

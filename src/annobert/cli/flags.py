@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
+import annobert
 from annobert.errors import AnnoBERTError, quoted
 from annobert.options import Options
 
@@ -25,6 +26,7 @@ AnnotatorsFlag = Annotated[
     str | None,
     typer.Option(metavar="A,B", help="Answer as these annotators. A=2,B=1 weights them."),
 ]
+QuestionFlag = Annotated[str | None, typer.Option(help="Only this one of the model's questions.")]
 GroupFlag = Annotated[str | None, typer.Option(help="Answer as this stored group.")]
 
 
@@ -61,6 +63,11 @@ def _flag(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
+
+
+def load_model(path: Path, question: str | None = None, **hardware: Any) -> "annobert.Model":
+    model = annobert.load(path, **hardware)
+    return model if question is None else model[question]
 
 
 def parse_annotators(flag: str | None, known: list[str]) -> dict[str, float] | None:

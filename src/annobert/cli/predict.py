@@ -15,10 +15,12 @@ from annobert.cli.flags import (
     GroupFlag,
     ModelPath,
     Overwrite,
+    QuestionFlag,
+    load_model,
     parse_annotators,
     with_flags,
 )
-from annobert.errors import AnnoBERTError, counted
+from annobert.errors import AnnoBERTError, counted, quoted
 from annobert.io.read_options import FileOptions
 from annobert.settings import Hardware
 
@@ -43,6 +45,7 @@ def predict(
     ] = None,
     annotators: AnnotatorsFlag = None,
     group: GroupFlag = None,
+    question: QuestionFlag = None,
     compare: Annotated[
         str | None, typer.Option(metavar="A,B", help="Show where two groups or annotators differ.")
     ] = None,
@@ -55,6 +58,7 @@ def predict(
     hardware: dict[str, Any],
 ) -> None:
     """Score texts, keeping the file's other columns."""
+    from annobert.inference.model import predictor_of
     from annobert.io.text_file import TextFile
     from annobert.io.writing import check_table_output, write_pieces
 
@@ -66,10 +70,10 @@ def predict(
     rows = source.rows if source else 1
     if out:
         check_table_output(out, overwrite=overwrite, rows=rows)
-    loaded = annobert.load(model, **hardware)
+    loaded = load_model(model, question, **hardware)
     ask = _comparing(loaded, compare) if compare else _asking(loaded, annotators, group, threshold)
     if source:
-        pieces = scored_pieces(source, ask, uses_context=loaded._manifest.uses_context)
+        pieces = scored_pieces(source, ask, uses_context=predictor_of(loaded).manifest.uses_context)
     else:
         answer = ask([text], reading.get("context"))
         answer.insert(0, "text", text)
@@ -85,10 +89,16 @@ def _asking(
     model: "annobert.Model", annotators: str | None, group: str | None, threshold: float | None
 ) -> Ask:
     from annobert.inference.card import describe_rule
+    from annobert.inference.model import predictor_of
 
     who = parse_annotators(annotators, model.annotators)
+    predictor = predictor_of(model)
     if threshold is None:
-        console.note(describe_rule(model._rule_for(model._panel(who, group)), model.positive))
+        for question, panel in zip(
+            predictor.manifest.questions, predictor.panels(who, group), strict=True
+        ):
+            prefix = f"{quoted(question.name)}: " if model.questions[1:] else ""
+            console.note(prefix + describe_rule(predictor.rule_for(panel), question))
     return lambda texts, context: model.predict(
         texts, who, group=group, context=context, threshold=threshold
     )

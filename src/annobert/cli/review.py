@@ -15,6 +15,8 @@ from annobert.cli.flags import (
     GroupFlag,
     ModelPath,
     Overwrite,
+    QuestionFlag,
+    load_model,
     parse_annotators,
     with_flags,
 )
@@ -40,6 +42,7 @@ def review(
     out: Annotated[
         Path | None, typer.Option(help="A table, or a .json file of Label Studio tasks.")
     ] = None,
+    question: QuestionFlag = None,
     overwrite: Overwrite = False,
     reading: dict[str, Any],
     hardware: dict[str, Any],
@@ -52,7 +55,7 @@ def review(
     if out:
         target = (check_output if as_tasks else check_table_output)(out, overwrite=overwrite)
     source = TextFile(file, FileOptions(**reading))
-    rows, queue = _choose(annobert.load(model, **hardware), source, budget)
+    rows, queue = _choose(load_model(model, question, **hardware), source, budget)
     if out is None:
         print_pieces(iter([_as_table(rows, queue)]))
         return
@@ -72,8 +75,9 @@ def _choose(
     import pandas as pd
 
     from annobert.evaluation.review import Queue
+    from annobert.inference.model import predictor_of
 
-    uses_context, queue = model._manifest.uses_context, Queue(model, budget)
+    uses_context, queue = predictor_of(model).manifest.uses_context, Queue(model, budget)
     note_context(source, uses_context=uses_context)
     with console.progress("Scoring", source.rows, "texts") as bar, console.only_this_bar():
         for piece in source:
@@ -108,11 +112,12 @@ def why(
     *,
     annotators: AnnotatorsFlag = None,
     group: GroupFlag = None,
+    question: QuestionFlag = None,
     context: Annotated[str | None, typer.Option(help="What came before the text.")] = None,
     label: Annotated[str | None, typer.Option(help="The class to explain.")] = None,
 ) -> None:
     """Show which words moved the answer for one text."""
-    loaded = annobert.load(model)
+    loaded = load_model(model, question)
     who = parse_annotators(annotators, loaded.annotators)
     words = annobert.why(loaded, text, who, group=group, context=context, label=label)
     name, sizes = words.attrs["label"], words["effect"].abs()
@@ -122,6 +127,7 @@ def why(
         shown.append(console.printable(word.word), "bold red" if word.effect > 0 else "bold blue")
         done = word.end
     terminal().print(shown.append(console.printable(text[done:])))
-    say(f"\np_ for {quoted(name)} is {words.attrs['p']:.3f}. The words that move it most:")
+    of = f" on {quoted(words.attrs['question'])}" if "question" in words.attrs else ""
+    say(f"\np_ for {quoted(name)}{of} is {words.attrs['p']:.3f}. What moves it most:")
     strongest = words.loc[sizes.nlargest(10).index]
     show_table(["word", "effect"], ([w.word, f"{w.effect:+.3f}"] for w in strongest.itertuples()))

@@ -44,11 +44,14 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     attribute: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=CLASS[@GROUP]", help="Answer to a Perspective attribute."),
+        typer.Option(
+            metavar="NAME=TARGET[@GROUP]",
+            help="Answer to a Perspective attribute with a CLASS, QUESTION or QUESTION:CLASS.",
+        ),
     ] = None,
     category: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=CLASS[@GROUP]", help="Answer to an OpenAI category."),
+        typer.Option(metavar="NAME=TARGET[@GROUP]", help="Answer to an OpenAI category likewise."),
     ] = None,
     queue: Annotated[int, typer.Option(min=1, help="Texts that may wait, before a 429.")] = 512,
     allow_no_key: Annotated[

@@ -7,7 +7,15 @@ import typer
 
 import annobert
 from annobert import console
-from annobert.cli.flags import DataPaths, ModelOut, ModelPath, Overwrite, with_flags
+from annobert.cli.flags import (
+    DataPaths,
+    ModelOut,
+    ModelPath,
+    Overwrite,
+    QuestionFlag,
+    load_model,
+    with_flags,
+)
 from annobert.io.read_options import ReadOptions
 from annobert.settings import Settings, resolve_settings
 
@@ -36,6 +44,7 @@ def adapt(
     data: DataPaths,
     *,
     out: ModelOut,
+    question: QuestionFlag = None,
     group: Annotated[str | None, typer.Option(help="Store the newcomers as this group.")] = None,
     join_population: Annotated[
         bool, typer.Option("--join-population", help="Let them count in the default answer.")
@@ -44,12 +53,12 @@ def adapt(
     reading: dict[str, Any],
 ) -> None:
     """Add annotators or a community from a few dozen votes, without retraining."""
-    from annobert.inference.saving import check_model_output
+    from annobert.inference.storage import check_model_output
 
     check_model_output(out, overwrite=overwrite)
     votes = annobert.read(data, **reading)
     adapted = annobert.adapt(
-        annobert.load(model), votes, group=group, join_population=join_population
+        load_model(model, question), votes, group=group, join_population=join_population
     )
     adapted.save(out, overwrite=overwrite)
     console.note(f"Saved the model in {out}.")

@@ -1,20 +1,22 @@
 """A Dataset as arrays, which is what statistics and training compute on."""
 
+import copy
 import hashlib
 import json
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from annobert.arrays import Floats, Ints
-from annobert.data.dataset import Dataset, contexts_of, positions
+from annobert.arrays import Bools, Floats, Ints
+from annobert.data.dataset import Dataset, contexts_of, each_question, positions
 
 
 class Coded:
     """A Dataset as arrays of positions. -1 is no gold, or an annotator outside `annotators`."""
 
     def __init__(self, data: Dataset, annotators: list[str] | None = None) -> None:
-        self.classes = data.classes
+        self.question, self.classes = data.question, data.classes
         self.annotators = data.annotators if annotators is None else annotators
         self.positive = None if data.positive is None else data.classes.index(data.positive)
         self.ordered = data.ordered
@@ -24,6 +26,15 @@ class Coded:
         self.vote_item = positions(data.votes["item"], data.items["item"])
         self.vote_annotator = positions(data.votes["annotator"], self.annotators)
         self.vote_label = positions(data.votes["label"], data.classes)
+        # A soft label, such as a teacher model's, is a weighted vote for each class.
+        self.vote_weight: Floats = np.ones(len(data.votes))
+        if "weight" in data.votes:
+            self.vote_weight = data.votes["weight"].fillna(1).to_numpy(float)
+
+    @cached_property
+    def is_labelled(self) -> Bools:
+        """Among several questions, an item may have neither a vote nor gold on this one."""
+        return self.shares.any(axis=1)
 
     @cached_property
     def counts(self) -> Ints:
@@ -40,10 +51,11 @@ class Coded:
     @cached_property
     def shares(self) -> Floats:
         """Each item's share of votes for each class. An item with no votes has its gold."""
-        counts = self.counts.astype(float)
+        counts = np.zeros(self.counts.shape)
+        np.add.at(counts, (self.vote_item, self.vote_label), self.vote_weight)
         gold_only = np.flatnonzero((counts.sum(axis=1) == 0) & (self.gold >= 0))
         counts[gold_only, self.gold[gold_only]] = 1
-        return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-12)
 
     @cached_property
     def votes_of_item(self) -> list[Ints]:
@@ -54,17 +66,49 @@ class Coded:
         votes = [self.votes_of_item[item] for item in items]
         return np.concatenate(votes), np.repeat(np.arange(len(items)), list(map(len, votes)))
 
+    @cached_property
+    def voters(self) -> Ints:
+        """The annotators who voted here or, if none did, all of them."""
+        voted = np.flatnonzero(self.annotator_counts.any(axis=1))
+        return voted if len(voted) else np.arange(len(self.annotators))
+
+    def with_gold_as_votes(self) -> "Coded":
+        """An item that has gold and no votes gets one anonymous vote for its gold."""
+        items = np.flatnonzero((self.gold >= 0) & ~self.counts.any(axis=1))
+        if not len(items):
+            return self
+        coded = copy.copy(self)
+        for name, member in vars(Coded).items():
+            if isinstance(member, cached_property):
+                vars(coded).pop(name, None)
+        coded.vote_item = np.append(self.vote_item, items)
+        coded.vote_annotator = np.append(self.vote_annotator, np.full(len(items), -1))
+        coded.vote_label = np.append(self.vote_label, self.gold[items])
+        coded.vote_weight = np.append(self.vote_weight, np.ones(len(items)))
+        return coded
+
     def digest(self) -> bytes:
         """A hash of everything that a model could learn from."""
         names = [self.classes, self.positive, self.ordered, self.annotators]
         digest = hashlib.sha256(json.dumps([names, self.texts, self.contexts]).encode())
         for array in (self.gold, self.vote_item, self.vote_annotator, self.vote_label):
             digest.update(array.astype("<i8").tobytes())
+        if (self.vote_weight != 1).any():
+            digest.update(self.vote_weight.astype("<f8").tobytes())
         return digest.digest()
 
     @cached_property
     def votes_of_annotator(self) -> list[Ints]:
         return _members(self.vote_annotator, len(self.annotators))
+
+
+def code_questions(data: Dataset, annotators: list[str]) -> list[Coded]:
+    """Each question over all the items, so that a position is the same text in each."""
+    coded = []
+    for one in each_question(data):
+        gold = data.items["item"].map(one.items.set_index("item")["gold"])
+        coded.append(Coded(replace(one, items=data.items.assign(gold=gold)), annotators))
+    return coded
 
 
 def _members(owners: Ints, size: int) -> list[Ints]:

@@ -1,5 +1,6 @@
 """The Dataset: texts, and who gave each which label."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -7,6 +8,12 @@ import numpy as np
 import pandas as pd
 
 from annobert.arrays import Bools, Ints
+from annobert.data.labels import find_question
+from annobert.errors import AnnoBERTError, listed
+from annobert.wording import in_command, option
+
+# The annotator of a vote that nobody is named for.
+ANONYMOUS = ""
 
 
 @dataclass(frozen=True)
@@ -26,9 +33,19 @@ class FileReading:
 class Dataset:
     """Texts and votes, as `annobert.read` returns them.
 
-    items: item, text, gold, split and tied, then context and the data's other columns if any.
-    votes: item, annotator and label, with at most one row for an item and an annotator.
-    left_out: file, row, item, annotator and reason, for whatever did not become a vote.
+    With several questions, `data["insult"]` is the Dataset of one. The whole then has no classes
+    or gold of its own, and its votes have a `question` column.
+
+    Attributes:
+        items: item, text, gold, split and tied, then context and the data's other columns if any.
+        votes: item, annotator and label. An annotator votes once on an item, and is "" in data
+            that does not say who voted.
+        left_out: file, row, item, annotator and reason, for whatever did not become a vote.
+
+    Example:
+        >>> data = annobert.read("votes.csv")
+        >>> data.classes, data.positive
+        (('fine', 'rude'), 'rude')
     """
 
     items: pd.DataFrame
@@ -44,25 +61,115 @@ class Dataset:
     label_map: dict[str, str] = field(default_factory=dict)
     # The data's own gold by item, so that a later label map can tell it from a majority.
     stated_gold: pd.Series = field(default_factory=lambda: pd.Series(dtype=str))
+    # The name of its one question, or else a Dataset for each of several.
+    question: str = "label"
+    by_question: "tuple[Dataset, ...]" = ()
+
+    __iter__ = None  # Otherwise Python would try data[0], data[1] and so on.
 
     def __repr__(self) -> str:
+        about = (
+            f"questions {self.questions}" if self.by_question else f"classes {list(self.classes)}"
+        )
         return (
             f"<Dataset: {len(self.items):,} items, {len(self.votes):,} votes, "
-            f"{len(self.annotators):,} annotators, classes {list(self.classes)}>"
+            f"{len(self.annotators):,} annotators, {about}>"
         )
+
+    def __getitem__(self, question: str) -> "Dataset":
+        return each_question(self)[find_question(question, self.questions)]
+
+    @property
+    def questions(self) -> list[str]:
+        """The names of its questions."""
+        return [one.question for one in each_question(self)]
 
     @property
     def annotators(self) -> list[str]:
-        return sorted(self.votes["annotator"].unique())
+        """The ids of those who voted, sorted."""
+        return sorted(set(self.votes["annotator"].unique()) - {ANONYMOUS})
 
     def subset(self, keep: Bools | pd.Series) -> Self:
-        """The items where `keep` is true, with their votes. The classes stay as they are."""
+        """Take some of the items, with their votes. The classes stay as they are.
+
+        Args:
+            keep: True or false for each row of `items`.
+
+        Returns:
+            A new Dataset.
+
+        Example:
+            >>> data.subset(data.items["split"] == "test").items["split"].unique().tolist()
+            ['test']
+        """
         items = self.items[np.asarray(keep, dtype=bool)].reset_index(drop=True)
         votes = self.votes[positions(self.votes["item"], items["item"]) >= 0]
-        return replace(self, items=items, votes=votes.reset_index(drop=True))
+        by_question = tuple(
+            one.subset(positions(one.items["item"], items["item"]) >= 0) for one in self.by_question
+        )
+        return replace(
+            self, items=items, votes=votes.reset_index(drop=True), by_question=by_question
+        )
 
     def without_context(self) -> Self:
-        return replace(self, items=self.items.drop(columns="context", errors="ignore"))
+        """Drop what came before each text.
+
+        Returns:
+            A new Dataset.
+
+        Example:
+            >>> "context" in data.without_context().items
+            False
+        """
+        return replace(
+            self,
+            items=self.items.drop(columns="context", errors="ignore"),
+            by_question=tuple(one.without_context() for one in self.by_question),
+        )
+
+
+def each_question(data: Dataset) -> tuple[Dataset, ...]:
+    return data.by_question or (data,)
+
+
+def with_questions(data: Dataset, questions: Sequence[Dataset]) -> Dataset:
+    """The data with these in place of its questions, less the items that none of them has."""
+    if len(questions) == 1:
+        return questions[0]
+    ids = pd.concat(one.items["item"] for one in questions).unique()
+    items = data.items[positions(data.items["item"], ids) >= 0]
+    return replace(
+        data,
+        items=items.drop(columns=["gold", "tied"], errors="ignore").reset_index(drop=True),
+        votes=pd.concat(
+            [one.votes.assign(question=one.question) for one in questions], ignore_index=True
+        ),
+        classes=(),
+        positive=None,
+        ordered=False,
+        by_question=tuple(questions),
+    )
+
+
+def only_question(data: Dataset, subject: str) -> Dataset:
+    """For work that takes one question. `subject` names it, to start the sentence that refuses."""
+    if data.by_question:
+        first = data.questions[0]
+        how = option("questions", first) if in_command() else f"data[{first!r}]"
+        raise AnnoBERTError(
+            f"{subject} takes one question, and the data has {listed(data.questions)}. "
+            f"Choose one, as in {how}."
+        )
+    return data
+
+
+def require_ids(data: Dataset, subject: str) -> None:
+    if not data.annotators:
+        has = "only agreed labels" if data.votes.empty else "votes with no ids"
+        raise AnnoBERTError(
+            f"{subject} needs annotators' votes, with the id of who cast each, and the data has "
+            f"{has}. If a column says who voted, name it with {option('annotator')}."
+        )
 
 
 def positions(values: pd.Series, among: object) -> Ints:

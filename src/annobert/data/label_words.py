@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from annobert.data.labels import find_class, label_key
 from annobert.errors import AnnoBERTError, listed
 from annobert.settings import Settings
+from annobert.wording import setting
 
 
 def label_words(classes: Sequence[str], positive: int | None, settings: Settings) -> list[str]:
@@ -19,7 +20,8 @@ def label_words(classes: Sequence[str], positive: int | None, settings: Settings
         given = ("yes", "no")
     if len(given) != len(classes):
         raise AnnoBERTError(
-            f"label_words needs a word for each of {listed(classes)}, and has {listed(given)}."
+            f"{setting('label_words')} needs a word for each of {listed(classes)}, and "
+            f"has {listed(given)}."
         )
     if positive is None:
         return _checked(list(given))

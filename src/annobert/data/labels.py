@@ -9,6 +9,7 @@ from decimal import Decimal
 import pandas as pd
 
 from annobert.errors import AnnoBERTError, listed, unknown
+from annobert.wording import option, setting
 
 # What spreadsheets and R write in a cell that has no value.
 PLACEHOLDERS = frozenset(
@@ -66,6 +67,13 @@ def find_class(name: str, classes: Sequence[str], kind: str = "class") -> str:
     raise unknown(kind, name, classes)
 
 
+def find_question(name: str, questions: Sequence[str]) -> int:
+    """Its place among the questions, whatever its letter case."""
+    return questions.index(
+        name if name in questions else find_class(str(name), questions, "question")
+    )
+
+
 def map_labels(labels: Iterable[str], rules: Mapping[str, str]) -> dict[str, str]:
     """Apply a label map: the label's own rule, else the first comparison, else `*`, else as is."""
     exact = {label_key(rule): tidy(target) for rule, target in rules.items()}
@@ -108,7 +116,9 @@ def order_classes(
         by_key = {label_key(name): name for name in classes}
         scale = tuple(dict.fromkeys(by_key.get(label_key(name), name) for name in order))
         if missing := [name for name in classes if name not in scale]:
-            raise AnnoBERTError(f"--order leaves out {listed(missing)}. List every class.")
+            raise AnnoBERTError(
+                f"{setting('order')} leaves out {listed(missing)}. List every class."
+            )
         return scale, len(scale) > 2
     values = {name: value for name in classes if (value := number(name)) is not None}
     if len(values) < len(classes):
@@ -129,8 +139,9 @@ def choose_positive(
     if len(classes) != 2:
         if named is not None and len(classes) > 2:
             raise AnnoBERTError(
-                f"--positive needs two classes, and there are {len(classes)}: {listed(classes)}. "
-                f"To catch one against the rest, use --label-map '{named}={named},*=other'."
+                f"{setting('positive')} needs two classes, and there are {len(classes)}: "
+                f"{listed(classes)}. To catch one against the rest, use "
+                f"{option('label_map', f'{named}={named},*=other')}."
             )
         return None
     if named is not None:

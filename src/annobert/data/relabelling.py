@@ -8,6 +8,7 @@ from annobert.data import gold
 from annobert.data.dataset import Dataset
 from annobert.data.labels import label_key, map_labels
 from annobert.errors import AnnoBERTError, counted, listed
+from annobert.wording import option
 
 
 def relabel(data: Dataset, label_map: Mapping[str, str]) -> Dataset:
@@ -36,8 +37,8 @@ def inherited_map(
         same = ",".join(f"{name}={name}" for name in data.classes)
         raise AnnoBERTError(
             f"{listed(changed)} is a class of the model, and also a label that its label map "
-            f"changes. For labels as they were given in training, use --label-map {own!r}. For "
-            f"the model's classes, use --label-map {same!r}."
+            f"changes. For labels as they were given in training, use "
+            f"{option('label_map', own)}. For the model's classes, use {option('label_map', same)}."
         )
     return {}
 
@@ -51,7 +52,7 @@ def conform(
         example = ",".join(f"{a}={b}" for a, b in zip(strangers, classes, strict=False))
         raise AnnoBERTError(
             f"The data has the labels {listed(strangers)}, and the model's classes are "
-            f"{listed(classes)}. Say which is which with --label-map, in the form {example!r}."
+            f"{listed(classes)}. Say which is which, in the form {option('label_map', example)}."
         )
     spelling = {name: known[label_key(name)] for name in data.classes}
     return replace(

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from annobert.arrays import Bools, Ints
+from annobert.data.dataset import Dataset, contexts_of
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -48,3 +49,10 @@ def validation_items(texts: Sequence[str], gold: Ints, share: float, seed: int) 
         members = random.permutation(distinct[strata == stratum])
         chosen.append(members[: min(math.ceil(share * len(members)), len(members) - 1)])
     return np.isin(hashes, np.concatenate(chosen))
+
+
+def seen_texts(*parts: Dataset) -> np.ndarray:
+    hashes = [fingerprints(p.items["text"].tolist(), contexts_of(p.items)) for p in parts]
+    # Also without its context, so that a text is known when it comes alone.
+    hashes += [fingerprints(p.items["text"].tolist()) for p in parts if "context" in p.items]
+    return np.unique(np.concatenate(hashes))

@@ -1,59 +1,78 @@
-"""Choosing decision rules on the validation items, and scoring with them."""
+"""The decision step: rules fitted on any held-out predictions, and the scores that they reach."""
 
 from dataclasses import dataclass
+
+import numpy as np
 
 from annobert.arrays import Floats, Ints
 from annobert.data.coded import Coded
 from annobert.decision import rules
 from annobert.decision.rules import Rule
-from annobert.inference.contract import Backend
-from annobert.settings import Settings
+from annobert.decision.targets import Target
 from annobert.stats import metrics
 
 
 @dataclass(frozen=True)
-class Validation:
-    rule: Rule
-    vote_rule: Rule
-    table: Ints
-    scores: dict[str, float]
+class HeldOut:
+    """One question's probabilities for items that were not trained on."""
+
+    data: Coded
+    on_items: Floats
+    # For each vote, from a model that answers as people.
+    on_votes: Floats | None = None
 
 
 @dataclass(frozen=True)
-class Outcome:
-    backend: Backend
-    validation: Validation
-    best_epoch: int
-    history: list[dict[str, float]]
+class Decision:
+    # The rule for the population or a group, and the rule for one annotator.
+    rule: Rule
+    vote_rule: Rule
+    # The held-out items, by gold and then by the rule's label.
+    table: Ints
 
 
-def validate(
-    data: Coded, settings: Settings, on_items: Floats, on_votes: Floats | None = None
-) -> Validation:
-    """From the probabilities for each validation item and, if it answers as people, each vote."""
-    has_gold = data.gold >= 0
-    gold, probabilities = data.gold[has_gold], on_items[has_gold]
-    rule = vote_rule = choose_rule(probabilities, gold, data.positive, settings)
+def decide(held_out: HeldOut, target: Target | None = None, *, tuned: bool = True) -> Decision:
+    """Without a `target`, a `tuned` rule is the one with the best macro-F1."""
+    data = held_out.data
+    gold, probabilities = data.gold[data.gold >= 0], held_out.on_items[data.gold >= 0]
+    rule = vote_rule = _choose_rule(probabilities, gold, data.positive, target, tuned)
+    if held_out.on_votes is not None and len(data.vote_label) and (data.vote_weight == 1).all():
+        vote_rule = _choose_rule(held_out.on_votes, data.vote_label, data.positive, target, tuned)
     table = metrics.confusion(gold, rule.decide(probabilities, data.positive), len(data.classes))
-    scores = {
-        "macro_f1": float(metrics.macro_f1(table)),
-        "cross_entropy": float(metrics.cross_entropies(data.shares, on_items).mean()),
-    }
-    if on_votes is not None:
-        vote_rule = choose_rule(on_votes, data.vote_label, data.positive, settings)
-        scores["vote_loss"] = metrics.log_loss(data.vote_label, on_votes)
-    return Validation(rule, vote_rule, table, scores)
+    return Decision(rule, vote_rule, table)
 
 
-def choose_rule(
-    probabilities: Floats, truth: Ints, positive: int | None, settings: Settings
+def _choose_rule(
+    probabilities: Floats, truth: Ints, positive: int | None, target: Target | None, tuned: bool
 ) -> Rule:
-    if positive is not None and (truth == positive).any():
-        scores, is_positive = probabilities[:, positive], truth == positive
-        if settings.precision is not None:
-            return rules.at_precision(scores, is_positive, settings.precision)
-        if settings.recall is not None:
-            return rules.at_recall(scores, is_positive, settings.recall)
-    if settings.decision == "largest":
-        return Rule()
-    return rules.best_macro_f1(probabilities, truth, positive)
+    rule = rules.best_macro_f1(probabilities, truth, positive) if tuned else Rule()
+    if target is None or not (truth == target.label).any():
+        return rule
+    choose = {"precision": rules.at_precision, "recall": rules.at_recall}[target.measure]
+    threshold = choose(
+        probabilities[:, target.label], truth == target.label, target.value
+    ).threshold
+    label = target.label if positive is None else None
+    return Rule(threshold=threshold, target=label, weights=rule.weights)
+
+
+def held_out_scores(questions: list[HeldOut], *, tuned: bool) -> dict[str, float]:
+    """The means over the questions, by which epochs are compared."""
+    each = [_scores(one, tuned) for one in questions if one.data.is_labelled.any()]
+    return {name: float(np.nanmean([one[name] for one in each])) for name in each[0]}
+
+
+def _scores(held_out: HeldOut, tuned: bool) -> dict[str, float]:
+    data = held_out.data
+    losses = metrics.cross_entropies(data.shares, held_out.on_items)[data.is_labelled]
+    scores = {
+        "macro_f1": float(metrics.macro_f1(decide(held_out, tuned=tuned).table)),
+        "cross_entropy": float(losses.mean()),
+    }
+    if held_out.on_votes is not None:
+        scores["vote_loss"] = scores["cross_entropy"]
+        if len(data.vote_label):
+            scores["vote_loss"] = metrics.log_loss(
+                data.vote_label, held_out.on_votes, data.vote_weight
+            )
+    return scores

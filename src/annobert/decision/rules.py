@@ -1,7 +1,7 @@
 """Decision rules: from probabilities to a class, chosen on validation data."""
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from scipy.special import expit, logit
 
 from annobert.arrays import Bools, Floats, Ints
@@ -13,17 +13,23 @@ _BINS = 400
 
 
 class Rule(BaseModel):
-    """A threshold on the positive class, or else the largest probability times its weight."""
+    """A threshold on one class, or else the largest probability times its weight."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    threshold: float | None = None
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    # Of several classes, the one that the threshold is on. Of two, it is the positive one.
+    target: int | None = Field(default=None, ge=0)
     weights: tuple[float, ...] | None = None
 
     def decide(self, probabilities: Floats, positive: int | None) -> Ints:
         if self.threshold is not None and positive is not None:
             return np.where(probabilities[:, positive] >= self.threshold, positive, 1 - positive)
-        return (probabilities * np.array(self.weights or 1.0)).argmax(axis=1)
+        weighted = probabilities * np.array(self.weights or 1.0)
+        if self.threshold is not None and self.target is not None:
+            is_reached = probabilities[:, self.target] >= self.threshold
+            weighted[:, self.target] = np.where(is_reached, np.inf, -np.inf)
+        return weighted.argmax(axis=1)
 
 
 def best_macro_f1(probabilities: Floats, truth: Ints, positive: int | None) -> Rule:
@@ -31,7 +37,7 @@ def best_macro_f1(probabilities: Floats, truth: Ints, positive: int | None) -> R
         return Rule()
     if positive is not None:
         return Rule(threshold=_smoothed_peak(probabilities[:, positive], truth == positive))
-    # One number for any count of classes: how far to divide out how common each is.
+    # Logit adjustment: divide by the class frequencies, raised to one tuned power.
     classes = probabilities.shape[1]
     frequency = (np.bincount(truth, minlength=classes) + 1) / (len(truth) + classes)
     rules = [Rule(weights=tuple(frequency**-power)) for power in np.linspace(0, 1, 11)]

@@ -8,6 +8,7 @@ import pandas as pd
 from annobert import console, limits
 from annobert.arrays import Floats
 from annobert.data.coded import Coded
+from annobert.data.dataset import only_question, require_ids
 from annobert.data.labels import scale_values
 from annobert.embeddings.ctr import CTR, count_words
 from annobert.errors import AnnoBERTError, counted
@@ -18,13 +19,27 @@ from annobert.settings import Settings
 def embed(
     data: Any, method: str = "ctr", *, topics: int = 10, iterations: int = 100, seed: int = 0
 ) -> pd.DataFrame:
-    """A row for each annotator of the training items, which are all that it is fitted on.
+    """Give each annotator a vector, fitted on the training items alone.
 
-    "ctr" gives `topics` columns for each rating, and "history" one for each item and rating.
-    "learnt" gives `topics` random columns: a trained model has the result in `model.embeddings`.
+    Args:
+        data: A Dataset of one question, or anything that `read` takes.
+        method: "ctr" gives `topics` columns for each rating, and "history" one for each item and
+            rating. "learnt" gives `topics` random ones, which training turns into
+            `model.embeddings`.
+        topics: The topics of Collaborative Topic Regression (CTR).
+        iterations: CTR's iterations.
+        seed: Fixes every random choice.
+
+    Returns:
+        A row for each annotator.
+
+    Example:
+        >>> annobert.embed(data, topics=4, iterations=5).shape
+        (7, 4)
     """
-    settings = Settings(embedding=method, topics=topics, ctr_iterations=iterations, seed=seed)
-    data = as_dataset(data)
+    settings = Settings.of(embedding=method, topics=topics, ctr_iterations=iterations, seed=seed)
+    data = only_question(as_dataset(data), "An embedding")
+    require_ids(data, "An embedding")
     coded = Coded(data.subset(data.items["split"] == "train"))
     if not coded.annotators:
         raise AnnoBERTError("Embeddings are fitted on the train split, and it has no votes.")

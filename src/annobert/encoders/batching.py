@@ -1,6 +1,6 @@
 """Batches of inputs of like length, so that little of the work is padding."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -40,3 +40,15 @@ def prediction_batches(
         size = int(np.count_nonzero(longest - fitting <= most_padding))
         yield order[start : start + size]
         start += size
+
+
+def runs_by_size(sizes: Sequence[int], budget: int) -> Iterator[slice]:
+    """Consecutive runs whose sizes sum to at most `budget`, or that hold just one."""
+    start, total = 0, 0
+    for at, size in enumerate(sizes):
+        if total + size > budget and at > start:
+            yield slice(start, at)
+            start, total = at, 0
+        total += size
+    if start < len(sizes):
+        yield slice(start, len(sizes))

@@ -7,6 +7,7 @@ from pathlib import Path
 from tokenizers import BertWordPieceTokenizer, Tokenizer
 
 from annobert.errors import AnnoBERTError, counted, listed
+from annobert.wording import option
 
 
 def load_tokenizer(encoder: str) -> Tokenizer:
@@ -50,7 +51,7 @@ def unseen_characters_warning(
     affected = sum(not unseen_set.isdisjoint(text) for text in texts if not text.isascii())
     return (
         f"The encoder {encoder} cannot see {listed(unseen, 6)}, in {counted(affected, 'text')} of "
-        f"{len(texts):,}. If those characters decide labels, use --encoder "
-        f"FacebookAI/roberta-base, "
+        f"{len(texts):,}. If those characters decide labels, use "
+        f"{option('encoder', 'FacebookAI/roberta-base')}, "
         "which sees any character, or FacebookAI/xlm-roberta-base for other languages."
     )

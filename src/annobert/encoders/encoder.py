@@ -14,6 +14,7 @@ from transformers.utils import logging as transformers_logging
 from annobert.encoders.tokens import Batch, InputBuilder
 from annobert.errors import AnnoBERTError
 from annobert.settings import Settings
+from annobert.wording import setting
 
 _DROPOUT_FIELDS = (
     "hidden_dropout_prob",
@@ -63,13 +64,13 @@ class Encoder(nn.Module):
 
 
 def _in_autocast_type(_: nn.Module, inputs: Any, states: Tensor) -> Tensor:
-    """States that start in bf16 stay in it, which spares a CPU two casts round every product."""
+    """Cast the embeddings to bf16 once, so that autocast need not cast around every matmul."""
     is_mixed = states.device.type == "cpu" and torch.is_autocast_enabled("cpu")
     return states.to(torch.get_autocast_dtype("cpu")) if is_mixed else states
 
 
 def _freeze_lower_layers(model: Any, share: float) -> None:
-    """All that is outside the upper layers is frozen too, so that no gradient flows below them."""
+    """The embeddings are frozen too, so that no gradient is computed below."""
     depth = model.config.num_hidden_layers
     stacks = [m for m in model.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
     if stacks and (frozen := int(share * depth + 1e-6)):
@@ -113,7 +114,7 @@ def _check_config(config: Any, settings: Settings) -> None:
     positions -= 2 if positions % 8 == 2 else 0
     if settings.max_tokens > positions:
         raise AnnoBERTError(
-            f"max_tokens is {settings.max_tokens}, and {settings.encoder} reads at "
+            f"{setting('max_tokens')} is {settings.max_tokens}, and {settings.encoder} reads at "
             f"most {positions}."
         )
 
@@ -130,14 +131,16 @@ def saved_encoder(folder: Path, settings: Settings) -> Encoder:
 def _quiet() -> Iterator[None]:
     """transformers would list every pretraining weight that a classifier has no use for."""
     level = transformers_logging.get_verbosity()
-    hook = transformers_logging.set_tqdm_hook(_downloads_only)
+    # Before 5.27 there is no such hook, and a bar for loading weights shows briefly.
+    set_hook = getattr(transformers_logging, "set_tqdm_hook", lambda hook: None)
+    hook = set_hook(_without_bar)
     transformers_logging.set_verbosity_error()
     try:
         yield
     finally:
         transformers_logging.set_verbosity(level)
-        transformers_logging.set_tqdm_hook(hook)
+        set_hook(hook)
 
 
-def _downloads_only(factory: Any, args: Any, kwargs: Any) -> Any:
+def _without_bar(factory: Any, args: Any, kwargs: Any) -> Any:
     return factory(*args, **{**kwargs, "disable": True})

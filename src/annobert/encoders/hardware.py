@@ -1,5 +1,8 @@
 """Choosing the device and the number format."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from annobert import processes
@@ -25,4 +28,33 @@ def uses_bf16(device: torch.device, wanted: str) -> bool:
         return wanted == "bf16"
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and _cpu_has_bf16()
+
+
+def _cpu_has_bf16() -> bool:
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    # Older releases have only a private probe.
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+
+
+@contextmanager
+def own_random_state(device: torch.device | None = None) -> Iterator[None]:
+    """Put the caller's generators back afterwards: the CPU's, and that of the device in use."""
+    if device is None or device.type == "cpu":
+        forked = torch.random.fork_rng(devices=[])
+    else:
+        index = torch.cuda.current_device() if device == torch.device("cuda") else device.index or 0
+        forked = torch.random.fork_rng(devices=[index], device_type=device.type)
+    with forked:
+        yield
+
+
+def seed_generators(seed: int, device: torch.device) -> None:
+    """`torch.manual_seed` would also seed every GPU that is not in use."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+    elif device.type == "mps":
+        torch.mps.manual_seed(seed)

@@ -5,6 +5,7 @@ computed for a text depends on the others.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain, groupby
 from typing import Any
 
@@ -29,20 +30,25 @@ def can_pack(model: Any) -> bool:
 
 
 class _Linear:
-    """In bf16, the weights are laid out once for oneDNN, which also applies the activation."""
+    """In bf16, the weights are laid out once for oneDNN, which also applies the activation.
+
+    Those operators are private to PyTorch. Where they are missing, the public ones run.
+    """
 
     def __init__(self, *layers: nn.Linear, bf16: bool, gelu: bool = False) -> None:
         self._weight = torch.cat([layer.weight.detach() for layer in layers])
         self._bias = torch.cat([layer.bias.detach() for layer in layers])
         self._gelu = gelu
         if bf16:
-            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight.bfloat16(), 1024)
-            self._bias = self._bias.bfloat16()
+            self._weight, self._bias = self._weight.bfloat16(), self._bias.bfloat16()
+            with suppress(AttributeError, RuntimeError):
+                if hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+                    self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, 1024)  # noqa: SLF001
 
     def __call__(self, states: Tensor) -> Tensor:
         if self._weight.is_mkldnn:
             after, kind = ("gelu", "none") if self._gelu else ("none", "")
-            return torch.ops.mkldnn._linear_pointwise(
+            return torch.ops.mkldnn._linear_pointwise(  # noqa: SLF001
                 states, self._weight, self._bias, after, [], kind
             )
         states = functional.linear(states, self._weight, self._bias)

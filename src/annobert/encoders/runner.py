@@ -15,8 +15,8 @@ from annobert.encoders.batching import prediction_batches
 from annobert.encoders.encoder import Encoder
 from annobert.encoders.hardware import uses_bf16
 from annobert.encoders.packed import PackedEncoder, can_pack
-from annobert.encoders.tokens import Tokens
-from annobert.inference.contract import ENCODER_FOLDER, WEIGHTS_FILE
+from annobert.encoders.tokens import ENCODER_FOLDER, Tokens
+from annobert.files import WEIGHTS_FILE
 
 # The texts' positions, their tokens' states in float32, and the tokens' segments.
 States = tuple[Ints, Tensor, Tensor]
@@ -41,8 +41,7 @@ class EncoderRunner:
             model, bf16=self._mixed_precision != "off" and uses_bf16(model.device, "auto")
         )
 
-    def states(self, texts: Sequence[str], contexts: Sequence[str]) -> Iterator[States]:
-        inputs = self._encoder.text.encode(texts, contexts)
+    def states(self, inputs: Sequence[Tokens]) -> Iterator[States]:
         with console.progress("Reading texts", len(inputs), "texts") as bar:
             for rows in prediction_batches([len(tokens.ids) for tokens in inputs]):
                 yield from self._run(rows, [inputs[row] for row in rows])

@@ -1,17 +1,27 @@
 """From texts to token ids, with nothing heavier than the `tokenizers` library."""
 
+from functools import cached_property
+from annobert.encoders.disguises import Undisguiser
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from annobert.arrays import Ints
+from annobert.encoders.batching import runs_by_size
 from annobert.encoders.cleaning import clean
 from annobert.settings import Settings
 
-_TEXTS_AT_ONCE = 1024
+ENCODER_FOLDER = "encoder"
+TOKENIZER_FILE = f"{ENCODER_FOLDER}/tokenizer.json"
+# The tokenizer takes some hundreds of bytes for each token that it holds.
+_CHARACTERS_AT_ONCE = 2**19
+
+Part = TypeVar("Part")
 
 
 class Tokens(NamedTuple):
@@ -48,12 +58,19 @@ class InputBuilder:
         self._template = _template_of(tokenizer)
         self._spelt_out = _spell_out_special_tokens(tokenizer)
 
+    @cached_property
+    def _undisguise(self) -> Undisguiser:
+        return Undisguiser(self.tokenizer.get_vocab())
+
+    def cleaned(self, text: str) -> str:
+        cleaning = self.settings.cleaning
+        return clean(self._undisguise(text) if cleaning == "undisguise" else text, cleaning)
+
     def pieces(self, texts: Sequence[str], most: int | None = None) -> list[list[int]]:
         """Each text's ids with no special token, even where it spells one."""
         pieces = []
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            some = texts[start : start + _TEXTS_AT_ONCE]
-            chunk = [clean(t, self.settings.cleaning) for t in some]
+        for run in runs_by_size([len(text) for text in texts], _CHARACTERS_AT_ONCE):
+            chunk = [self.cleaned(text) for text in texts[run]]
             for encoding in self.tokenizer.encode_batch_fast(chunk, add_special_tokens=False):
                 ids = encoding.ids
                 if not self._spelt_out.keys().isdisjoint(ids):
@@ -68,26 +85,74 @@ class InputBuilder:
         """Each text's ids and its context's, ready for `join`."""
         most = self.settings.max_tokens
         around = self.pieces(contexts, most) if any(contexts) else [[]] * len(texts)
-        return list(zip(self.pieces(texts, most), around, strict=True))
+        return list(zip(self.pieces(texts, most * self.settings.max_windows), around, strict=True))
 
     def encode(self, texts: Sequence[str], contexts: Sequence[str]) -> list[Tokens]:
         return [self.join(text, context) for text, context in self.segments(texts, contexts)]
 
     def join(self, text: list[int], context: list[int], label: Sequence[int] = ()) -> Tokens:
         """`text [SEP] context [SEP] label`. The context keeps its end, and the label is not cut."""
+        tail, room = self._tail_and_room(len(text), context, label)
+        if len(text) > room:
+            text = keep_ends(text, room, self.settings.truncation)
+        return self._with_tail(text, tail)
+
+    def windows(self, texts: Sequence[str], contexts: Sequence[str]) -> list[list[Tokens]]:
+        """For each text, the inputs that cover it, each with the text's context."""
+        if self.settings.max_windows == 1:
+            return [[tokens] for tokens in self.encode(texts, contexts)]
+        covered = []
+        for text, context in self.segments(texts, contexts):
+            tail, _ = self._tail_and_room(len(text), context)
+            spans = self.kept_spans(len(text), context)
+            covered.append([self._with_tail(text[start:end], tail) for start, end in spans])
+        return covered
+
+    def all_spans(self, length: int, context: list[int]) -> list[tuple[int, int]]:
+        """Windows of one size over a text of `length` tokens, which overlap by a fifth or more."""
+        room = self._tail_and_room(length, context)[1]
+        if length <= room:
+            return [(0, length)]
+        overlap = room // 5
+        count = math.ceil((length - overlap) / (room - overlap))
+        size = math.ceil((length + (count - 1) * overlap) / count)
+        starts = np.linspace(0, length - size, count).round().astype(int).tolist()
+        return [(start, start + size) for start in starts]
+
+    def kept_spans(self, length: int, context: list[int]) -> list[tuple[int, int]]:
+        settings = self.settings
+        return keep_ends(self.all_spans(length, context), settings.max_windows, settings.truncation)
+
+    def context_room(self, text_length: int) -> int:
+        """Beside a long text a context gets a quarter of the input or, with windows, half."""
         template, settings = self._template, self.settings
         room = settings.max_tokens - len(template.opening) - len(template.closing)
-        context_room = min(settings.context_tokens, max(room - len(text) - 3, room // 4))
-        second = context[max(len(context) - context_room, 0) :]
+        least = room // (4 if settings.max_windows == 1 else 2)
+        return min(settings.context_tokens, max(room - text_length - 3, least))
+
+    def _tail_and_room(
+        self, text_length: int, context: list[int], label: Sequence[int] = ()
+    ) -> tuple[list[int], int]:
+        """What follows the text, and how many tokens that leaves for the text itself."""
+        template = self._template
+        second = context[max(len(context) - self.context_room(text_length), 0) :]
         if label:
             second = [*second, *template.closing, *label] if second else list(label)
         tail = [*template.between, *second, *template.pair_closing] if second else []
-        room = max(room - len(tail), 1)
-        if len(text) > room:
-            head = room if settings.truncation == "head" else (room + 1) // 2
-            text = text[:head] + text[len(text) - (room - head) :]
-        first = [*template.opening, *text, *template.closing]
+        taken = len(template.opening) + len(template.closing) + len(tail)
+        return tail, max(self.settings.max_tokens - taken, 1)
+
+    def _with_tail(self, text: list[int], tail: list[int]) -> Tokens:
+        first = [*self._template.opening, *text, *self._template.closing]
         return Tokens(first + tail, len(first))
+
+    def write(self, model_folder: Path) -> None:
+        (model_folder / ENCODER_FOLDER).mkdir(exist_ok=True)
+        self.tokenizer.save(str(model_folder / TOKENIZER_FILE))
+
+    @classmethod
+    def read(cls, model_folder: Path, pad_id: int, settings: Settings) -> Self:
+        return cls(Tokenizer.from_file(str(model_folder / TOKENIZER_FILE)), pad_id, settings)
 
     def pad(self, inputs: Sequence[Tokens], length: int = 1) -> Batch:
         """Pad to the longest input, or to `length` if that is more."""
@@ -98,6 +163,14 @@ class InputBuilder:
             segments[row, : len(tokens.ids)] = 2
             segments[row, : tokens.text_length] = 1
         return Batch(ids, segments)
+
+
+def keep_ends(parts: list[Part], most: int, truncation: str) -> list[Part]:
+    """At most `most` tokens or windows: from both ends, or from the head."""
+    if len(parts) <= most:
+        return parts
+    head = most if truncation == "head" else (most + 1) // 2
+    return parts[:head] + parts[len(parts) - (most - head) :]
 
 
 def _template_of(tokenizer: Tokenizer) -> _Template:

@@ -9,19 +9,25 @@ import pandas as pd
 from annobert import console
 from annobert.arrays import Ints
 from annobert.data.coded import Coded
-from annobert.data.dataset import Dataset
+from annobert.data.dataset import ANONYMOUS, Dataset, each_question
 from annobert.errors import counted, unknown
 from annobert.evaluation import scores
 from annobert.evaluation.baselines import score_baselines
 from annobert.evaluation.predictions import Answers, answer, choose_items, was_trained_on
 from annobert.evaluation.scores import Scores
-from annobert.inference.card import WILD_PREVALENCES
-from annobert.inference.model import Model, require_model
+from annobert.inference.card import LIVE_PREVALENCES
+from annobert.inference.conforming import conformed
+from annobert.inference.model import Model, predictor_of
+from annobert.inference.predictor import Predictor
 from annobert.io.detection.columns import Columns
-from annobert.io.read_options import ReadOptions
+from annobert.io.read_options import LabelMapOption
 from annobert.io.reading import as_dataset
 from annobert.json_values import as_json_values
 from annobert.stats import metrics
+
+# What is said, and whether it is a warning.
+Message = tuple[str, bool]
+_AVERAGED = ("macro_f1", "average_precision", "cross_entropy", "vote_macro_f1", "vote_log_loss")
 
 
 def evaluate(
@@ -34,46 +40,89 @@ def evaluate(
     label_map: str | Mapping[Any, Any] | None = None,
     baselines: bool = True,
 ) -> dict[str, Any]:
-    """Score a split or, if the data has no splits, every text that the model has not seen.
+    """Score a model on labelled data, with intervals and beside simple baselines.
 
-    Items are judged from the text alone or, `with_annotators`, by their own annotators. `by`
-    names columns of the data to break the scores down by. docs/evaluation.md lists the keys.
+    Args:
+        model: Any Model.
+        data: A Dataset, or anything that `read` takes.
+        split: "test", "dev", "train" or "all".
+        with_annotators: Put each item to its own annotators, and not to the population.
+        by: Columns of the data to break the scores down by.
+        label_map: How the data's labels become the model's classes.
+        baselines: Also fit and score TF-IDF, the majority class and annotators' base rates.
+
+    Returns:
+        The scores, whose keys docs/evaluation.md lists. A model of several questions gives them
+        under "questions", by name, with their "mean".
+
+    Example:
+        >>> 0 <= annobert.evaluate(model, data, baselines=False)["macro_f1"] <= 1
+        True
     """
-    require_model(model)
+    whole = predictor_of(model)
     data = as_dataset(data, labels_are_gold=True)
-    data = model._conformed(data, ReadOptions(label_map=label_map).label_map)
-    columns = [_column(data.items, name) for name in ([by] if isinstance(by, str) else by)]
-    seen = was_trained_on(model, data)
+    predictor, data = conformed(whole, data, LabelMapOption.of(label_map=label_map).label_map)
+    predictor, by = predictor.remembering(), [by] if isinstance(by, str) else list(by)
+    results = {
+        one.question: _evaluate_question(
+            predictor.only(one.question), one, split, with_annotators, by, baselines
+        )
+        for one in each_question(data)
+    }
+    for message, is_warning in dict.fromkeys(
+        m for _, messages in results.values() for m in messages
+    ):
+        (console.warn if is_warning else console.note)(message)
+    scored = {name: as_json_values(result) for name, (result, _) in results.items()}
+    if len(whole.names) == 1:
+        return scored[whole.names[0]]
+    means = pd.DataFrame(scored.values())[list(_AVERAGED)].astype(float).mean()
+    return {"questions": scored, "mean": as_json_values(means.to_dict())}
+
+
+def _evaluate_question(
+    predictor: Predictor,
+    data: Dataset,
+    split: str,
+    with_annotators: bool,
+    by: list[str],
+    baselines: bool,
+) -> tuple[Scores, list[Message]]:
+    question = predictor.question
+    columns = [_column(data.items, name) for name in by]
+    seen = was_trained_on(predictor, data)
     chosen, split_name = choose_items(data, seen, split)
     scored = data.subset(chosen)
-    coded = Coded(scored, model.annotators)
+    coded = Coded(scored, list(predictor.manifest.annotators))
 
-    answers = answer(model, coded, with_annotators=with_annotators)
+    answers = answer(predictor, coded, with_annotators=with_annotators)
     result = {
         "split": split_name,
         "with_annotators": with_annotators,
-        "classes": model.classes,
-        "positive": model.positive,
-        "threshold": model.threshold,
+        "classes": question.classes,
+        "positive": question.positive,
+        "threshold": question.rule.threshold,
         "items": len(coded.texts),
         "tied_items": (coded.gold < 0).sum(),
         "trained_on_items": seen[chosen].sum(),
         "votes": len(coded.vote_label),
-        "unknown_annotator_votes": (coded.vote_annotator < 0).sum(),
+        "unknown_annotator_votes": (
+            (coded.vote_annotator < 0) & (scored.votes["annotator"] != ANONYMOUS)
+        ).sum(),
         **_model_scores(coded, answers),
         "annotators": _by_annotator(scored, coded, answers),
         "by": {name: _by_value(scored.items[name], coded, answers) for name in columns},
         "baselines": {},
     }
     notes: list[str] = []
-    if model._manifest.uses_context and "context" not in data.items:
+    if predictor.manifest.uses_context and "context" not in data.items:
         notes.append("The model was trained with context, and this data has none.")
     if baselines:
         is_known = (data.items["split"] != "test").to_numpy() if data.has_splits else seen
         result["baselines"], skipped = score_baselines(data.subset(is_known & ~chosen), scored)
         notes += skipped
-    result["notes"] = _tell(result, notes)
-    return as_json_values(result)
+    messages = _messages(result, notes)
+    return result | {"notes": [message for message, _ in messages]}, messages
 
 
 def _column(items: pd.DataFrame, name: str) -> str:
@@ -107,7 +156,7 @@ def _model_scores(data: Coded, answers: Answers) -> Scores:
 def _when_rare(table: Ints, positive: int | None) -> list[Scores]:
     if positive is None:
         return []
-    figures = {p: metrics.precision_when_rare(table, positive, p) for p in WILD_PREVALENCES}
+    figures = {p: metrics.precision_when_rare(table, positive, p) for p in LIVE_PREVALENCES}
     return [
         {"prevalence": prevalence, "precision": value, "interval": bounds}
         for prevalence, (value, *bounds) in figures.items()
@@ -124,6 +173,7 @@ def _by_annotator(data: Dataset, coded: Coded, answers: Answers) -> Scores:
             ),
         }
         for name, at in data.votes.groupby("annotator").indices.items()
+        if name != ANONYMOUS
     }
 
 
@@ -141,7 +191,7 @@ def _by_value(values: pd.Series, data: Coded, answers: Answers) -> Scores:
     return results
 
 
-def _tell(result: Scores, notes: list[str]) -> list[str]:
+def _messages(result: Scores, notes: list[str]) -> list[Message]:
     warnings = []
     if result["trained_on_items"]:
         warnings.append(
@@ -153,8 +203,4 @@ def _tell(result: Scores, notes: list[str]) -> list[str]:
             f"{counted(result['unknown_annotator_votes'], 'vote')} came from annotators whom the "
             "model does not know, and got the population's answer."
         )
-    for warning in warnings:
-        console.warn(warning)
-    for note in notes:
-        console.note(note)
-    return warnings + notes
+    return [(warning, True) for warning in warnings] + [(note, False) for note in notes]

@@ -9,8 +9,9 @@ from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset, contexts_of
 from annobert.data.splits import SPLIT_NAMES, fingerprints
 from annobert.errors import AnnoBERTError, listed, quoted
-from annobert.inference.contract import Panel, RowQueries, answer_rows
-from annobert.inference.model import Model
+from annobert.inference.contract import RowQueries, answer_rows
+from annobert.inference.predictor import Predictor
+from annobert.wording import option
 
 
 @dataclass(frozen=True)
@@ -23,24 +24,23 @@ class Answers:
     decided_votes: Ints
 
 
-def answer(model: Model, data: Coded, *, with_annotators: bool = False) -> Answers:
+def answer(predictor: Predictor, data: Coded, *, with_annotators: bool = False) -> Answers:
     """An annotator whom the model does not know gets the population's answer."""
-    manifest = model._manifest
-    population = Panel.equal(manifest.population)
+    question, population = predictor.question, predictor.panel()
     of_items = RowQueries.of_items if with_annotators else RowQueries.of_texts
-    surveys = [of_items(data, population), RowQueries.of_votes(data, population)]
-    on_items, on_votes = answer_rows(model._backend, data, surveys)
+    query_sets = [of_items(data, population), RowQueries.of_votes(data, population)]
+    on_items, on_votes = answer_rows(predictor.backend, data, query_sets)
     return Answers(
         on_items,
-        manifest.rule.decide(on_items, data.positive),
+        question.rule.decide(on_items, data.positive),
         on_votes,
-        manifest.vote_rule.decide(on_votes, data.positive),
+        question.vote_rule.decide(on_votes, data.positive),
     )
 
 
-def was_trained_on(model: Model, data: Dataset) -> Bools:
+def was_trained_on(predictor: Predictor, data: Dataset) -> Bools:
     hashes = fingerprints(data.items["text"].tolist(), contexts_of(data.items))
-    return np.isin(hashes, model._seen)
+    return np.isin(hashes, predictor.seen)
 
 
 def choose_items(data: Dataset, seen: Bools, split: str) -> tuple[Bools, str]:
@@ -54,13 +54,13 @@ def choose_items(data: Dataset, seen: Bools, split: str) -> tuple[Bools, str]:
         if seen.all():
             raise AnnoBERTError(
                 "The model was trained on every one of these texts. Give it others, or score "
-                "these all the same with --split all."
+                f"these all the same with {option('split', 'all')}."
             )
         return ~seen, "unseen"
     chosen = (data.items["split"] == name).to_numpy()
     if not chosen.any():
         raise AnnoBERTError(
             f"No item is in the {name} split. The data has "
-            f"{listed(data.items['split'].unique())}. Choose with --split, or use --split all."
+            f"{listed(data.items['split'].unique())}. Choose one, or use {option('split', 'all')}."
         )
     return chosen, name

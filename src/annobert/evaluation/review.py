@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from annobert import console
-from annobert.arrays import Floats
+from annobert.arrays import Floats, Ints
 from annobert.data.splits import fingerprints
 from annobert.errors import AnnoBERTError, counted, quoted
 from annobert.inference.contract import Panel
-from annobert.inference.model import Model, require_model
+from annobert.inference.model import Model, predictor_of
+from annobert.inference.predictor import Predictor
 
 DISAGREE, UNSURE = "people would disagree", "model is unsure"
 # The gap in p_, between the lowest and the highest tenth of annotators, that is a disagreement.
@@ -25,13 +26,27 @@ def review(
     *,
     context: str | Iterable[str] | None = None,
 ) -> pd.DataFrame:
-    """Up to `budget` texts, by the chance that a person would overturn the model's label.
+    """Pick the texts on which a person is likeliest to overturn the model's label.
 
-    The index is each text's place in a list, or its label in a Series. Repeats, and texts that
-    the model was trained on, are passed over.
+    Repeats, and texts that the model was trained on, are passed over.
+
+    Args:
+        model: Any Model.
+        texts: Texts that nobody has labelled.
+        budget: How many there is time for.
+        context: What came before each text.
+
+    Returns:
+        The chosen texts, most doubtful first, with the model's answer, `doubt`, `reason` and
+        `rank`. With several questions, `question` is the one most in doubt. The index is each
+        text's place in a list, or its label in a Series.
+
+    Example:
+        >>> annobert.review(model, ["Nice one.", "Sure, pal.", "Go away."], 2)["rank"].tolist()
+        [1, 2]
     """
     queue = Queue(model, budget)
-    strings, contexts = model._inputs(texts, context)
+    strings, contexts = predictor_of(model).checked_inputs(texts, context)
     queue.offer(pd.DataFrame({"text": strings, "context": contexts}, dtype=str))
     table = queue.finish().drop(columns="context")
     return table.set_axis(texts.index[table.index]) if isinstance(texts, pd.Series) else table
@@ -41,40 +56,53 @@ class Queue:
     """Keeps only the best so far, so that memory follows the budget and not the file."""
 
     def __init__(self, model: Model, budget: int) -> None:
-        require_model(model)
+        self._predictor: Predictor = predictor_of(model)
         if not isinstance(budget, int | np.integer) or budget < 1:
             raise AnnoBERTError(f"The budget is a number of texts, from 1, not {quoted(budget)}.")
-        self._model: Model = model
         self._budget: int = int(budget)
         self._best: list[pd.DataFrame] = []
         self._trained_on: int = 0
 
     def offer(self, table: pd.DataFrame) -> None:
         """`table` has the columns text and context."""
+        predictor, panels = self._predictor, self._predictor.panels()
         table = table.assign(hash=fingerprints(table["text"].tolist(), table["context"].tolist()))
-        is_seen = np.isin(table["hash"], self._model._seen)
+        is_seen = np.isin(table["hash"], predictor.seen)
         self._trained_on += int(is_seen.sum())
         table = table[~is_seen & table["text"].str.strip().ne("")]
-        answers = self._model.predict(table["text"], context=table["context"])
-        chosen = pd.Index(self._model.classes).get_indexer(answers["label"])
-        shares = answers[[f"p_{name}" for name in self._model.classes]].to_numpy()
-        table = table.join(answers).assign(doubt=1 - shares[np.arange(len(table)), chosen])
+        answers = predictor.ask(table["text"], table["context"], panels)
+        doubts = np.array(
+            [
+                1 - shares[np.arange(len(table)), one.rule.decide(shares, one.positive_index)]
+                for one, shares in zip(predictor.manifest.questions, answers, strict=True)
+            ]
+        )
+        table = table.join(predictor.table(panels, answers).set_axis(table.index))
+        table = table.assign(doubt=doubts.max(axis=0), question=doubts.argmax(axis=0))
         both = pd.concat([*self._best, table]).drop_duplicates("hash")
         self._best = [both.sort_values("doubt", ascending=False, kind="stable")[: self._budget]]
 
     def finish(self) -> pd.DataFrame:
         if self._trained_on:
             console.note(f"Passed over {counted(self._trained_on, 'text')} known from training.")
-        table = self._best[0].drop(columns="hash").rename(columns={"label": "predicted"})
-        reasons = np.where(self._gaps(table) >= _WIDE_GAP, DISAGREE, UNSURE)
+        names, table = self._predictor.names, self._best[0].drop(columns="hash")
+        prefixes = map(self._predictor.prefix, range(len(names)))
+        table = table.rename(columns={f"{one}label": f"{one}predicted" for one in prefixes})
+        doubted = table.pop("question").to_numpy()
+        reasons = np.where(self._gaps(table, doubted) >= _WIDE_GAP, DISAGREE, UNSURE)
+        if names[1:]:
+            table["question"] = pd.array(names, dtype=str).take(doubted)
         return table.assign(reason=pd.array(reasons, dtype=str), rank=range(1, len(table) + 1))
 
-    def _gaps(self, table: pd.DataFrame) -> Floats:
-        """Only a jury answers as people, so for any other model there is no gap."""
-        model = self._model
-        if model.settings.model != "jury" or table.empty:
-            return np.zeros(len(table))
-        asked = np.random.default_rng(0).permutation(model._manifest.population)[:_MOST_ASKED]
-        answers = model._ask(table["text"], table["context"], [Panel.equal([one]) for one in asked])
-        low, high = np.quantile(answers, [0.1, 0.9], axis=0)
-        return (high - low).max(axis=1)
+    def _gaps(self, table: pd.DataFrame, doubted: Ints) -> Floats:
+        """Only a model that predicts votes answers as people, so any other has no gap."""
+        predictor, gaps = self._predictor, np.zeros(len(table))
+        for at in np.unique(doubted) if predictor.manifest.settings.kind.predicts_votes else ():
+            population, own = predictor.manifest.questions[at].population, table[doubted == at]
+            asked = np.random.default_rng(0).permutation(population)[:_MOST_ASKED]
+            answers = predictor.ask(
+                own["text"], own["context"], [Panel.equal([one], at) for one in asked]
+            )
+            low, high = np.quantile(answers, [0.1, 0.9], axis=0)
+            gaps[doubted == at] = (high - low).max(axis=1)
+        return gaps

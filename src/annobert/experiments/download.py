@@ -96,7 +96,7 @@ def download(release: Release, folder: Path, mirror: str = GITHUB) -> None:
     require_extra("experiment", "pooch")
     import pooch
 
-    pooch.get_logger().setLevel("WARNING")
+    pooch.get_logger().setLevel("WARNING")  # Its own logger, and only the command gets here.
     for file in release.files:
         target, url = folder / file.local, f"{mirror.rstrip('/')}/{quote(file.remote)}"
         if target.is_file():

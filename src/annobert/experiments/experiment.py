@@ -18,8 +18,6 @@ from annobert.settings import Settings
 from annobert.training.estimate import estimate_seconds
 
 _RUNS = "runs"
-# The rate that suits a paper's encoder is not these models' to follow.
-_KEEP_THEIR_RATE = ("jury", "leam")
 # These change a run's result and hardly its time.
 _FREE = {"seed", "label_words", "learning_rate", "topics", "pooling", "freeze_embedding"}
 
@@ -89,10 +87,10 @@ class Experiment:
 
     def _runs(self, split: Split, values: dict[str, Any], grid: Grid) -> Iterator[Run]:
         laid_over = dict(self._choices.settings)
-        model = Settings(**values).model
-        if model in _KEEP_THEIR_RATE:
+        kind = Settings(**values).kind
+        if not kind.follows_experiment_rate:
             laid_over.pop("learning_rate", None)
-        if model == "tfidf":
+        if not kind.uses:
             laid_over = {}
         for seed in range(self._choices.seeds or grid.seeds):
             run = Run(split, Settings(**values | laid_over | {"seed": seed}), self._out / _RUNS)

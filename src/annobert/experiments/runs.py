@@ -9,26 +9,28 @@ from typing import Any
 
 from annobert import console
 from annobert.data.coded import Coded
-from annobert.data.dataset import Dataset
+from annobert.data.dataset import Dataset, only_question
 from annobert.data.label_words import label_words
 from annobert.decision.rules import Rule, best_macro_f1
 from annobert.errors import AnnoBERTError
 from annobert.files import atomic, discard
-from annobert.inference.contract import Panel, RowQueries, answer_rows
+from annobert.inference.conforming import conformed
+from annobert.inference.contract import RowQueries, answer_rows
 from annobert.inference.loading import load
-from annobert.inference.model import Model
+from annobert.inference.model import predictor_of
+from annobert.inference.predictor import Predictor
 from annobert.json_values import as_json_values
-from annobert.settings import Settings
+from annobert.settings import FORMAT_1_BEHAVIOUR, Settings
 from annobert.stats import metrics
+from annobert.training.pipeline import train_model
 from annobert.training.splitting import partition
-from annobert.training.train import train
 
 
 class Split:
     """A dataset's test items, and a digest of the whole that its runs are filed under."""
 
     def __init__(self, data: Dataset) -> None:
-        self.data = data
+        self.data = only_question(data, "An experiment")
         self.test = data.subset((data.items["split"] == "test") & data.items["gold"].notna())
         if self.test.items.empty:
             raise AnnoBERTError(
@@ -52,7 +54,13 @@ class Run:
             "freeze_embedding": settings.embedding_is_frozen,
             "label_words": label_words(data.classes, positive, settings),
         }
-        values = settings.model_dump(exclude={"preset", "checkpoint_seconds"}) | meant
+        # A newer setting counts only if it changes the model, so that older runs are still found.
+        unchanged = {
+            name
+            for name, before in FORMAT_1_BEHAVIOUR.items()
+            if getattr(settings, name) == before or not settings.heeds(name)
+        }
+        values = settings.model_dump(exclude={"preset", "checkpoint_seconds", *unchanged}) | meant
         digest = hashlib.sha256(self.split.digest + json.dumps(values, sort_keys=True).encode())
         return digest.hexdigest()[:20]
 
@@ -67,13 +75,11 @@ class Run:
     def execute(self) -> None:
         saved = self.folder / self.key
         model = (
-            load(saved)
-            if saved.exists()
-            else train(self.split.data, config=self.settings, out=saved)
+            load(saved) if saved.exists() else train_model(self.split.data, self.settings, saved)
         )
         result = {
             "settings": self.settings.model_dump(mode="json"),
-            "views": self._decisions(model),
+            "views": self._decisions(predictor_of(model)),
         }
         with atomic(self.file) as draft:
             draft.write_text(json.dumps(as_json_values(result)), encoding="utf-8")
@@ -87,25 +93,23 @@ class Run:
                 f"{self.file} is damaged. Delete it, and it will be run again."
             ) from error
 
-    def _decisions(self, model: Model) -> dict[str, Any]:
+    def _decisions(self, predictor: Predictor) -> dict[str, Any]:
         """By how the model was asked and then by threshold: the test decisions, and a dev score."""
-        surveys = {"text": RowQueries.of_texts}
-        if self.settings.model == "annobert" and self.settings.use_annotators:
-            surveys["annotators"] = RowQueries.of_items
-        population = Panel.equal(model._manifest.population)
+        ways = {"text": RowQueries.of_texts}
+        if predictor.has_views and not self.settings.kind.predicts_votes:
+            ways["annotators"] = RowQueries.of_items
+        population = predictor.panel()
         validation = self.parts()[1]
         tuning, test = (
-            Coded(model._conformed(part), model.annotators)
+            Coded(conformed(predictor, part)[1], list(predictor.manifest.annotators))
             for part in (validation.subset(validation.items["gold"].notna()), self.split.test)
         )
         on_tuning, on_test = (
-            answer_rows(
-                model._backend, data, [survey(data, population) for survey in surveys.values()]
-            )
+            answer_rows(predictor.backend, data, [ask(data, population) for ask in ways.values()])
             for data in (tuning, test)
         )
-        views: dict[str, Any] = {name: {} for name in surveys}
-        for name, tuned_on, scored in zip(surveys, on_tuning, on_test, strict=True):
+        views: dict[str, Any] = {name: {} for name in ways}
+        for name, tuned_on, scored in zip(ways, on_tuning, on_test, strict=True):
             rules = {
                 "default": Rule(),
                 "tuned": best_macro_f1(tuned_on, tuning.gold, test.positive),

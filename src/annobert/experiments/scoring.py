@@ -29,7 +29,7 @@ def score_table(grid: Grid, plan: Plan, published: dict[str, Any], split: str) -
         for line in _lines(grid, rows, published.get(name, {}))
     )
     runs = [seeds[0] for rows in plan.values() for seeds in rows.values()]
-    encoders = sorted({run.settings.encoder for run in runs if run.settings.model != "tfidf"})
+    encoders = sorted({run.settings.encoder for run in runs if run.settings.heeds("encoder")})
     caption = (
         f"Percentages on the {split} split: the mean and its standard error over "
         f"{counted(figures['seeds'].max(), 'seed')}. Encoder: "

@@ -1,9 +1,6 @@
 """A run's state on disk, so that it can carry on after being stopped."""
 
-import hashlib
 import json
-import shutil
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,9 +10,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from annobert import console, processes
-from annobert.data.coded import Coded
 from annobert.files import atomic
-from annobert.settings import Settings
 
 
 @dataclass
@@ -28,14 +23,10 @@ class Progress:
 
 
 class Checkpoint:
-    """Kept in `<out>.checkpoint/`, under a hash of the data and the settings."""
+    """A file in the run's own folder, which is named by a hash of the data and the settings."""
 
-    def __init__(self, out: Path, settings: Settings, *datasets: Coded) -> None:
-        digest = hashlib.sha256(settings.model_dump_json(exclude={"checkpoint_seconds"}).encode())
-        for data in datasets:
-            digest.update(data.digest())
-        self.folder = out.with_name(out.name + ".checkpoint")
-        self._file = self.folder / digest.hexdigest()[:16] / "state.safetensors"
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / "state.safetensors"
 
     def save(self, progress: Progress, weights: dict[str, Tensor], optimizer: Any) -> None:
         if not processes.is_main():
@@ -58,8 +49,6 @@ class Checkpoint:
     def restore(self, weights: dict[str, Tensor], optimizer: Any) -> Progress:
         """Put the saved state into `weights` and `optimizer`, if there is one for this run."""
         if not self._file.exists():
-            if any(self.folder.glob("*/state.safetensors")):
-                console.note(f"{self.folder} is from other data or settings. Starting afresh.")
             return Progress()
         try:
             with safe_open(self._file, "pt") as file:
@@ -77,8 +66,3 @@ class Checkpoint:
         state = {int(number): values for number, values in sections.items()}
         optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
         return progress
-
-    def remove(self) -> None:
-        shutil.rmtree(self._file.parent, ignore_errors=True)
-        with suppress(OSError):  # Another run's checkpoint may still be there.
-            self.folder.rmdir()

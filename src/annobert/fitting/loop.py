@@ -2,13 +2,17 @@
 
 import math
 import time
+from collections.abc import Callable
 
 import numpy as np
 
 from annobert import console
-from annobert.decision.choosing import Outcome
+from annobert.decision.choosing import held_out_scores
 from annobert.encoders.batching import training_batches
+from annobert.encoders.coverage import unseen_characters_warning
+from annobert.encoders.hardware import choose_device, own_random_state, seed_generators
 from annobert.fitting.checkpoint import Checkpoint, Progress
+from annobert.fitting.job import FitJob, Fitted
 from annobert.fitting.stepper import Stepper
 from annobert.fitting.task import Task
 from annobert.settings import Settings
@@ -23,7 +27,20 @@ def count_epochs(settings: Settings, steps_in_epoch: int) -> int:
     return settings.epochs or int(np.clip(round(_STEPS / steps_in_epoch), *_EPOCHS))
 
 
-def fit(task: Task, settings: Settings, checkpoint: Checkpoint | None) -> Outcome:
+def fit_network(job: FitJob, make_task: Callable[[FitJob], Task]) -> Fitted:
+    """The `fit` of any kind that has a Task. The caller's random state is left as it was."""
+    settings, device = job.settings, choose_device(job.settings.device)
+    with own_random_state(device):
+        seed_generators(settings.seed, device)
+        task = make_task(job)
+        texts = [task.text.cleaned(text) for text in job.training[0].texts if not text.isascii()]
+        texts += [""] * (len(job.training[0].texts) - len(texts))
+        if warning := unseen_characters_warning(texts, task.text.tokenizer, settings.encoder):
+            console.warn(warning)
+        return run_epochs(task, settings, job.checkpoints and Checkpoint(job.checkpoints))
+
+
+def run_epochs(task: Task, settings: Settings, checkpoint: Checkpoint | None) -> Fitted:
     """Train, and leave the network with the weights of its best epoch."""
     steps_in_epoch = math.ceil(len(task.instances(0)) / settings.batch_size)
     epochs = count_epochs(settings, steps_in_epoch)
@@ -53,7 +70,8 @@ def fit(task: Task, settings: Settings, checkpoint: Checkpoint | None) -> Outcom
                     checkpoint.save(progress, weights, stepper.optimizer)
                     saved_at = time.monotonic()
             latest = task.validate()
-            _record_epoch(progress, latest[1].scores, task.judged_by)
+            scores = held_out_scores(latest[1], tuned=settings.decision == "macro_f1")
+            _record_epoch(progress, scores, task.judged_by)
             if progress.best_epoch == epoch + 1:
                 progress.best_weights = {n: w.to("cpu", copy=True) for n, w in weights.items()}
             if checkpoint and epoch + 1 < epochs:
@@ -66,7 +84,7 @@ def fit(task: Task, settings: Settings, checkpoint: Checkpoint | None) -> Outcom
         for name, value in progress.best_weights.items():
             weights[name].copy_(value)
         latest = task.validate()
-    return Outcome(*latest, progress.best_epoch, progress.history)
+    return Fitted(*latest, progress.best_epoch, progress.history)
 
 
 def _record_epoch(progress: Progress, scores: dict[str, float], judged_by: str) -> None:

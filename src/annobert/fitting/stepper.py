@@ -11,11 +11,12 @@ from torch import Tensor, nn
 from annobert import processes
 from annobert.arrays import Ints
 from annobert.encoders.cpu_kernels import CpuKernels
-from annobert.encoders.hardware import choose_device, uses_bf16
+from annobert.encoders.hardware import choose_device, seed_generators, uses_bf16
 from annobert.errors import AnnoBERTError
 from annobert.fitting.task import Task
 from annobert.fitting.used_rows import UsedRows
 from annobert.settings import Settings
+from annobert.wording import setting
 
 _WARM_UP = 0.1
 
@@ -27,8 +28,8 @@ class _Loss(nn.Module):
         super().__init__()
         self.network, self.rows, self._loss = task.network, rows, task.loss
 
-    def forward(self, batch: Ints) -> Tensor:
-        return self._loss(batch)
+    def forward(self, batch: Ints, whole: Ints) -> Tensor:
+        return self._loss(batch, whole)
 
 
 class Stepper:
@@ -65,8 +66,8 @@ class Stepper:
         everyones = self._accelerator.gather(torch.tensor([steps], device=self.device))
         if (everyones != steps).any():
             raise AnnoBERTError(
-                "Only some of the machines can see the checkpoint. Put --out on storage that "
-                "they share, or copy its .checkpoint folder to each."
+                f"Only some of the machines can see the checkpoint. Put {setting('out')} on "
+                "storage that they share, or copy its .checkpoint folder to each."
             )
         if self._rows:
             self._rows.take()
@@ -74,7 +75,7 @@ class Stepper:
     def step(self, batch: Ints, number: int) -> float:
         settings, rank, count = self._settings, processes.rank(), processes.count()
         seed = int(np.random.SeedSequence([settings.seed, number]).generate_state(count)[rank])
-        torch.manual_seed(seed)
+        seed_generators(seed, self.device)
         for group, peak in zip(self.optimizer.param_groups, self._peak_rates, strict=True):
             group["lr"] = peak * self._rate(number)
 
@@ -85,11 +86,14 @@ class Stepper:
             CpuKernels(seed) if self.device.type == "cpu" else nullcontext(),
         ):
             # A process with no share of a small batch must still take part in the step.
-            loss = self._loss(own if len(own) else batch[:1]) * (len(own) * count / len(batch))
+            loss = self._loss(own if len(own) else batch[:1], batch)
+            loss = loss * (len(own) * count / len(batch))
         self._accelerator.backward(loss)
         mean = self._accelerator.reduce(loss.detach(), "mean").item()
         if not np.isfinite(mean):
-            raise AnnoBERTError(f"Training diverged at step {number + 1}. Lower learning_rate.")
+            raise AnnoBERTError(
+                f"Training diverged at step {number + 1}. Lower {setting('learning_rate')}."
+            )
         if settings.clip_norm:
             self._accelerator.clip_grad_norm_(self._loss.parameters(), settings.clip_norm)
         self.optimizer.step()

@@ -5,7 +5,8 @@ from typing import Any, Protocol
 from torch import Tensor, nn
 
 from annobert.arrays import Ints
-from annobert.decision.choosing import Validation
+from annobert.data.coded import Coded
+from annobert.decision.choosing import HeldOut
 from annobert.encoders.tokens import InputBuilder, Tokens
 from annobert.inference.contract import Backend
 
@@ -29,8 +30,22 @@ class Task(Protocol):
 
     def parameter_groups(self) -> list[dict[str, Any]]: ...
 
-    def loss(self, batch: Ints) -> Tensor: ...
+    def loss(self, batch: Ints, whole: Ints) -> Tensor:
+        """`batch` is this process's part of the `whole` batch, or all of it.
 
-    def validate(self) -> tuple[Backend, Validation]:
-        """The network as it stands, ready to answer, with its decision rules and scores."""
+        The parts' losses, weighted by their numbers of instances, must average to the whole's.
+        """
         ...
+
+    def validate(self) -> tuple[Backend, list[HeldOut]]:
+        """The network as it stands, ready to answer, and its predictions on validation."""
+        ...
+
+
+def votes_in_share(data: Coded, batch: Ints, whole: Ints) -> float:
+    """What a part's summed vote loss is divided by: its share of the whole batch's votes.
+
+    Its own number of votes would give less weight to a vote in a part that has more of them.
+    """
+    votes = data.vote_weight[data.votes_of_batch(whole)[0]].sum()
+    return float(max(votes, 1) * len(batch) / len(whole))

@@ -7,16 +7,18 @@ import numpy as np
 
 from annobert.decision.rules import Rule
 from annobert.errors import quoted
-from annobert.inference.manifest import Manifest
+from annobert.inference.manifest import Manifest, Question
 from annobert.stats import metrics
 
-WILD_PREVALENCES = (0.001, 0.01, 0.03)
+# Shares of positive texts that are usual on a live platform.
+LIVE_PREVALENCES = (0.001, 0.01, 0.03)
 
 
-def describe_rule(rule: Rule, positive: str | None) -> str:
+def describe_rule(rule: Rule, question: Question) -> str:
     if rule.threshold is not None:
+        label = question.positive if rule.target is None else question.classes[rule.target]
         return (
-            f"The label is {quoted(positive)} when its p_ is at least {rule.threshold:.3f}, "
+            f"The label is {quoted(label)} when its p_ is at least {rule.threshold:.3f}, "
             "so it can differ from the largest p_."
         )
     if rule.weights is not None and len(set(rule.weights)) > 1:
@@ -24,26 +26,31 @@ def describe_rule(rule: Rule, positive: str | None) -> str:
     return "The label is the class with the largest p_."
 
 
-def describe_validation(manifest: Manifest) -> list[str]:
-    table, positive = np.array(manifest.validation_table), manifest.positive_index
+def describe_question(question: Question) -> list[str]:
+    """Every rule that it has, and what the rule scored on held-out items."""
+    lines = [describe_rule(question.rule, question)]
+    if question.vote_rule != question.rule and len(question.population) > 1:
+        lines.append(f"For one annotator: {describe_rule(question.vote_rule, question)}")
+    return lines + (_describe_validation(question) if question.validation_table else [])
+
+
+def _describe_validation(question: Question) -> list[str]:
+    table, positive = np.array(question.validation_table), question.positive_index
     scores = ", ".join(
         f"{name.replace('_f1', '-F1')} {value:.3f}"
         for name, value in metrics.headline(table, positive).items()
         if np.isfinite(value)
     )
-    lines = [
-        f"On the {table.sum():,} validation items, which also chose the epoch and the rule: "
-        f"{scores}."
-    ]
+    lines = [f"On the {table.sum():,} held-out items, which also chose the rule: {scores}."]
     if positive is not None:
-        wild = {p: metrics.precision_when_rare(table, positive, p) for p in WILD_PREVALENCES}
-        if all(np.isfinite(values).all() for values in wild.values()):
+        live = {p: metrics.precision_when_rare(table, positive, p) for p in LIVE_PREVALENCES}
+        if all(np.isfinite(values).all() for values in live.values()):
             figures = (
                 f"{value:.0%} ({low:.0%} to {high:.0%}) at {prevalence * 100:g}%"
-                for prevalence, (value, low, high) in wild.items()
+                for prevalence, (value, low, high) in live.items()
             )
             lines.append(
-                f"Precision to expect where {quoted(manifest.positive)} is rare: "
+                f"Precision to expect where {quoted(question.positive)} is rare: "
                 f"{', '.join(figures)}."
             )
     return lines
@@ -53,26 +60,25 @@ def model_card(manifest: Manifest) -> str:
     settings = manifest.settings
     meaning = (
         "the expected share of the annotators asked who would choose that class"
-        if settings.model == "jury"
+        if settings.kind.predicts_votes
         else "the probability that this class is the gold label"
     )
     basis = (
-        "word counts" if settings.model == "tfidf" else settings.word_vectors or settings.encoder
+        f" on {settings.word_vectors or settings.encoder}"
+        if "encoder" in settings.kind.uses
+        else ""
     )
     paragraphs = [
-        f"A text classifier on {basis}, trained on "
-        f"{manifest.training_items:,} items. It knows {len(manifest.annotators):,} annotators.",
-        f"Classes: {', '.join(map(quoted, manifest.classes))}. "
+        f"A text classifier{basis}, trained on {manifest.training_items:,} items. It knows "
+        f"{len(manifest.annotators):,} annotators. "
         f"Groups: {', '.join(map(quoted, manifest.groups)) or 'none'}.",
-        f"Each p_ column is {meaning}. {describe_rule(manifest.rule, manifest.positive)}",
+        f"Each p_ column is {meaning}.",
     ]
     if manifest.runtime != "torch":
         paragraphs.append(f"It is an export ({manifest.runtime}), and runs without PyTorch.")
-    if manifest.vote_rule != manifest.rule:
-        paragraphs.append(
-            f"For one annotator: {describe_rule(manifest.vote_rule, manifest.positive)}"
-        )
-    paragraphs += describe_validation(manifest)
+    for question in manifest.questions:
+        classes = f"Classes of {quoted(question.name)}: {', '.join(map(quoted, question.classes))}."
+        paragraphs.append(" ".join([classes, *describe_question(question)]))
     paragraphs.append(
         "The model repeats its annotators' views, biases included, and is less accurate on texts "
         "unlike those it was trained on. Use it to sort texts for people to judge. This folder "

@@ -3,28 +3,25 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from annobert.arrays import Floats, Ints
 from annobert.data.coded import Coded
-
-WEIGHTS_FILE = "weights.safetensors"
-GRAPH_FILE = "reader.onnx"
-ENCODER_FOLDER = "encoder"
-TOKENIZER_FILE = f"{ENCODER_FOLDER}/tokenizer.json"
+from annobert.encoders.tokens import InputBuilder
 
 
 class Panel(NamedTuple):
-    """Annotators by position, with weights that sum to one."""
+    """Annotators by position, with weights that sum to one, and the question put to them."""
 
     members: Ints
     weights: Floats
+    question: int = 0
 
     @classmethod
-    def equal(cls, members: Sequence[int] | Ints) -> "Panel":
-        return cls(np.sort(members), np.full(len(members), 1 / len(members)))
+    def equal(cls, members: Sequence[int] | Ints, question: int = 0) -> "Panel":
+        return cls(np.sort(members), np.full(len(members), 1 / len(members)), question)
 
 
 class Query(NamedTuple):
@@ -34,39 +31,51 @@ class Query(NamedTuple):
     panel: Panel
 
 
-class Backend(Protocol):
+class Backend(ABC):
+    """A trained model's weights, ready to answer."""
+
+    @abstractmethod
     def answer(
-        self, texts: Sequence[str], contexts: Sequence[str], questions: Sequence[Query]
+        self, texts: Sequence[str], contexts: Sequence[str], queries: Sequence[Query]
     ) -> list[Floats]:
-        """For each question, a row of class probabilities for each of its texts."""
-        ...
+        """For each query, a row of class probabilities for each of its texts."""
 
-    def annotator_vectors(self) -> Floats | None: ...
+    @abstractmethod
+    def write(self, folder: Path) -> None:
+        """Save all that the kind's `load` needs, as safetensors and JSON."""
 
-    def write(self, folder: Path) -> None: ...
+    @property
+    def inputs(self) -> InputBuilder | None:
+        """How it turns texts into tokens, if it does."""
+        return None
+
+    def annotator_vectors(self) -> Floats | None:
+        return None
+
+    def only(self, questions: Sequence[int]) -> Self:
+        """The backend of some of its questions. Only a kind that takes several need define it."""
+        return self
+
+    def remembering(self) -> Self:
+        """The same, but free to keep what it reads of each text for later calls."""
+        return self
 
 
-class TextOnlyBackend(ABC):
+class TextOnlyBackend(Backend):
     """For the models that give one answer, whoever is asked."""
 
     @abstractmethod
     def probabilities(self, texts: Sequence[str], contexts: Sequence[str]) -> Floats: ...
 
-    @abstractmethod
-    def write(self, folder: Path) -> None: ...
-
     def answer(
-        self, texts: Sequence[str], contexts: Sequence[str], questions: Sequence[Query]
+        self, texts: Sequence[str], contexts: Sequence[str], queries: Sequence[Query]
     ) -> list[Floats]:
         probabilities = self.probabilities(texts, contexts)
-        return [probabilities[rows] for rows, _ in questions]
-
-    def annotator_vectors(self) -> None:
-        return None
+        return [probabilities[rows] for rows, _ in queries]
 
 
 class RowQueries:
-    """Querys for many rows, with those that share a panel asked together."""
+    """A query for each item or vote, with those that share a panel asked together."""
 
     def __init__(self, rows: Ints, panels: Sequence[tuple[int, ...]], population: Panel) -> None:
         """An empty panel stands for the population."""
@@ -74,8 +83,8 @@ class RowQueries:
         for position, panel in enumerate(panels):
             positions.setdefault(panel, []).append(position)
         self._positions = list(positions.values())
-        self.questions = [
-            Query(rows[at], Panel.equal(panel) if panel else population)
+        self.queries = [
+            Query(rows[at], Panel.equal(panel, population.question) if panel else population)
             for panel, at in positions.items()
         ]
 
@@ -102,11 +111,8 @@ class RowQueries:
         return gathered
 
 
-def answer_rows(backend: Backend, data: Coded, surveys: Sequence[RowQueries]) -> list[Floats]:
-    """Answer several surveys with one pass of the encoder over each text."""
-    questions = [question for survey in surveys for question in survey.questions]
-    answers = iter(backend.answer(data.texts, data.contexts, questions))
-    return [
-        survey.gather([next(answers) for _ in survey.questions], len(data.classes))
-        for survey in surveys
-    ]
+def answer_rows(backend: Backend, data: Coded, sets: Sequence[RowQueries]) -> list[Floats]:
+    """Answer several sets of queries with one pass of the encoder over each text."""
+    queries = [query for one in sets for query in one.queries]
+    answers = iter(backend.answer(data.texts, data.contexts, queries))
+    return [one.gather([next(answers) for _ in one.queries], len(data.classes)) for one in sets]

@@ -1,15 +1,46 @@
 """annobert.json: all that a saved model knows, apart from its weights and tokenizer."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from annobert.decision.rules import Rule
-from annobert.settings import Settings
+from annobert.settings import FORMAT_1_BEHAVIOUR, Settings
 
-FILE_NAME = "annobert.json"
-# Raise this, and add a migration to `loading`, whenever a saved folder would change.
-FORMAT_VERSION = 1
+# Raise this, and add to `migrated`, whenever a saved folder would change.
+FORMAT_VERSION = 2
+
+
+class Question(BaseModel):
+    """One thing that a model says of a text, and how its probabilities become a label."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    classes: tuple[str, ...]
+    positive: str | None
+    ordered: bool
+    label_map: dict[str, str] = {}
+    # Positions of the annotators who answer when none is named.
+    population: tuple[int, ...] = Field(min_length=1)
+    # The rule for the population or a group, and the rule for one annotator.
+    rule: Rule = Rule()
+    vote_rule: Rule = Rule()
+    validation_table: list[list[int]] = []
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if len(self.classes) < 2 or self.positive not in (None, *self.classes):
+            raise ValueError("the classes and the positive class do not agree")
+        for rule in (self.rule, self.vote_rule):
+            weights = len(rule.weights or self.classes)
+            if weights != len(self.classes) or (rule.target or 0) >= len(self.classes):
+                raise ValueError("the classes and the rule do not agree")
+        return self
+
+    @property
+    def positive_index(self) -> int | None:
+        return None if self.positive is None else self.classes.index(self.positive)
 
 
 class Manifest(BaseModel):
@@ -18,20 +49,11 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     runtime: Literal["torch", "onnx", "onnx-int8"] = "torch"
     settings: Settings
-    classes: tuple[str, ...]
-    positive: str | None
-    ordered: bool
-    label_map: dict[str, str]
+    questions: tuple[Question, ...] = Field(min_length=1)
     annotators: tuple[str, ...]
-    # Positions of the annotators who answer when none is named.
-    population: tuple[int, ...]
     groups: dict[str, list[str]]
     uses_context: bool
-    # The rule for the population or a group, and the rule for one annotator.
-    rule: Rule = Rule()
-    vote_rule: Rule = Rule()
     training_items: int = 0
-    validation_table: list[list[int]] = []
     best_epoch: int = 0
     history: list[dict[str, float]] = []
     # SHA-256 of each file of weights.
@@ -39,15 +61,22 @@ class Manifest(BaseModel):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if len(self.classes) < 2 or self.positive not in (None, *self.classes):
-            raise ValueError("the classes and the positive class do not agree")
         members = {member for members in self.groups.values() for member in members}
-        if not members <= set(self.annotators) or not self.population:
+        if not members <= set(self.annotators):
             raise ValueError("the groups and the annotators do not agree")
-        if not set(self.population) <= set(range(len(self.annotators))):
+        if not all(
+            set(one.population) <= set(range(len(self.annotators))) for one in self.questions
+        ):
             raise ValueError("the population and the annotators do not agree")
         return self
 
-    @property
-    def positive_index(self) -> int | None:
-        return None if self.positive is None else self.classes.index(self.positive)
+
+def migrated(values: dict[str, Any]) -> dict[str, Any]:
+    """A stored manifest of any version, in today's form."""
+    if values["format_version"] == 1:
+        question = {name: values[name] for name in Question.model_fields if name in values}
+        values = values | {
+            "questions": [{"name": "label", **question}],
+            "settings": FORMAT_1_BEHAVIOUR | values["settings"],
+        }
+    return values | {"format_version": FORMAT_VERSION}

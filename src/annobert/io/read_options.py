@@ -34,10 +34,12 @@ Groups = Annotated[str | dict[str, list[str]], BeforeValidator(_groups)]
 class FileOptions(Options):
     """Options for any file of texts."""
 
-    text: Name | None = Field(None, description="Column or field that holds the text.")
-    context: Name | None = Field(None, description="Column with what came before the text.")
-    encoding: Encoding = Field("utf-8-sig", description="Text encoding, such as cp1252 or utf-16.")
-    sheet: Name | None = Field(None, description="Worksheet to read in an xlsx file.")
+    text: Name | None = Field(default=None, description="Column or field that holds the text.")
+    context: Name | None = Field(default=None, description="Column with what came before the text.")
+    encoding: Encoding = Field(
+        default="utf-8-sig", description="Text encoding, such as cp1252 or utf-16."
+    )
+    sheet: Name | None = Field(default=None, description="Worksheet to read in an xlsx file.")
 
     @property
     def named_columns(self) -> list[str]:
@@ -47,25 +49,30 @@ class FileOptions(Options):
 class ReadOptions(FileOptions):
     """Options for files of votes."""
 
-    annotator: Name | None = Field(None, description="Column that says who voted.")
-    label: Name | None = Field(None, description="Column or question that holds the vote.")
-    item: Name | None = Field(None, description="Column with the text's id.")
-    gold: Name | None = Field(None, description="Column with the agreed label.")
-    split: Name | None = Field(None, description="Column that says train, dev or test.")
+    annotator: Name | None = Field(default=None, description="Column that says who voted.")
+    label: Name | None = Field(default=None, description="Column or question that holds the vote.")
+    item: Name | None = Field(default=None, description="Column with the text's id.")
+    gold: Name | None = Field(default=None, description="Column with the agreed label.")
+    split: Name | None = Field(default=None, description="Column that says train, dev or test.")
     annotator_columns: Names | None = Field(
-        None, description="In a wide table, the annotators' columns: A,B,C."
+        default=None, description="In a wide table, the annotators' columns: A,B,C."
     )
-    format: str | None = Field(None, description="The format, where it is not recognised.")
+    format: str | None = Field(default=None, description="The format, where it is not recognised.")
     choice: Name | None = Field(
-        None, description="Where several choices can be ticked, the one to read as yes or no."
+        default=None,
+        description="Where several choices can be ticked, the one to read as yes or no.",
     )
     label_map: LabelMap | None = Field(
-        None, description="Turn labels into classes: '<0=abusive,*=fine' or 'spam=rude,unsure='."
+        default=None,
+        description="Turn labels into classes: '<0=abusive,*=fine' or 'spam=rude,unsure='.",
     )
-    order: Names | None = Field(None, description="The classes as a scale, lowest first: A,B,C.")
-    positive: Name | None = Field(None, description="The class to catch, of two.")
+    order: Names | None = Field(
+        default=None, description="The classes as a scale, lowest first: A,B,C."
+    )
+    positive: Name | None = Field(default=None, description="The class to catch, of two.")
     groups: Groups | None = Field(
-        None, description="Annotators' groups: a column, or a file with annotator and group."
+        default=None,
+        description="Annotators' groups: a column, or a file with annotator and group.",
     )
 
     @property
@@ -73,3 +80,7 @@ class ReadOptions(FileOptions):
         roles = (self.annotator, self.label, self.item, self.gold, self.split)
         named = [name for name in roles if name]
         return [*super().named_columns, *named, *(self.annotator_columns or ())]
+
+
+class LabelMapOption(Options):
+    label_map: LabelMap | None = None

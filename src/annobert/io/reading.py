@@ -18,6 +18,7 @@ from annobert.io.formats import all_formats
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.opening import OPENERS, open_file, open_frame
 from annobert.io.sources.source import Source
+from annobert.wording import option
 
 
 def read(source: Any, **options: Any) -> Dataset:
@@ -126,7 +127,7 @@ def _read_part(source: Source, options: ReadOptions) -> Part:
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise AnnoBERTError(
             f"{source.name} does not have the structure of a {name} export ({error!r}). "
-            "Export it again, or name its real format with --format."
+            f"Export it again, or name its real format with {option('format')}."
         ) from error
 
 
@@ -154,7 +155,7 @@ def _check_has_gold(part: Part, labels_are_gold: bool) -> None:
         return
     error = missing_column(part.source.name, "annotator", part.source.table.columns)
     if "label" in part.columns:
-        hint = f"If the labels are agreed ones, use --gold {part.columns['label']!r}."
+        hint = f"If the labels are agreed ones, use {option('gold', part.columns['label'])}."
     else:
-        hint = "If each annotator has a column, name those with --annotator-columns."
+        hint = f"If each annotator has a column, name those with {option('annotator_columns')}."
     raise AnnoBERTError(f"{error} {hint}")

@@ -21,9 +21,20 @@ Finding = tuple[str, str, str]
 
 
 def findings(
-    facts: dict[str, Any], audited: pd.DataFrame, data: Coded, model: dict[str, Any] | None
+    facts: dict[str, Any], audited: pd.DataFrame | None, data: Coded, model: dict[str, Any] | None
 ) -> list[Finding]:
-    found = [_agreement(facts, data)]
+    found = [_agreement(facts, data), *_flags(audited)]
+    if left_out := sum(entry["count"] for entry in facts["left_out"]):
+        found.append(
+            (f"{counted(left_out, 'row')} did not count.", "The last section says why.", "data")
+        )
+    return found if model is None else found + _model(model, facts["positive"])
+
+
+def _flags(audited: pd.DataFrame | None) -> list[Finding]:
+    if audited is None:
+        return [("The votes have no ids.", "The audit and the map need to know who voted.", "data")]
+    found = []
     for flag, (heading, advice) in _FLAGS.items():
         flagged = audited[audited["flag"] == flag].sort_values("votes", ascending=False).index
         if len(flagged):
@@ -31,11 +42,7 @@ def findings(
             found.append((f"{who} {heading}.", f"{listed(flagged, 4)}. {advice}", "audit"))
     if audited["flag"].eq("").all():
         found.append(("No annotator stands out.", "All follow the texts, and vote alike.", "audit"))
-    if left_out := sum(entry["count"] for entry in facts["left_out"]):
-        found.append(
-            (f"{counted(left_out, 'row')} did not count.", "The last section says why.", "data")
-        )
-    return found if model is None else found + _model(model, facts["positive"])
+    return found
 
 
 def _agreement(facts: dict[str, Any], data: Coded) -> Finding:

@@ -11,7 +11,7 @@ from annobert.data.dataset import Dataset
 from annobert.errors import AnnoBERTError, quoted
 from annobert.evaluation import scores
 from annobert.evaluation.predictions import choose_items, was_trained_on
-from annobert.inference.model import Model
+from annobert.inference.predictor import Predictor
 from annobert.json_values import as_json_values
 from annobert.reporting import charts
 from annobert.reporting.charts import Chart
@@ -28,21 +28,22 @@ _UNLIKELY = 0.03
 
 
 def model_section(
-    model: Model, data: Dataset, shown: Dataset, *, anonymous: bool
+    predictor: Predictor, data: Dataset, shown: Dataset, *, anonymous: bool
 ) -> tuple[dict[str, Any], dict[str, Chart], dict[str, Any] | None]:
     """`shown` is `data` with the names that the page may use."""
-    seen = was_trained_on(model, data)
+    seen = was_trained_on(predictor, data)
     try:
         chosen, split = choose_items(data, seen, "test")
     except AnnoBERTError:
         chosen, split = choose_items(data, seen, "all")
     shown = shown.subset(chosen)
     coded = Coded(shown)
-    groups = list(model.groups)[:_MOST_GROUPS] if model.settings.model == "jury" else []
-    panels = [model._panel(None, group) for group in (None, *groups)]
-    answers = model._ask(coded.texts, coded.contexts, panels)
+    settings = predictor.manifest.settings
+    groups = list(predictor.manifest.groups)[:_MOST_GROUPS] if settings.kind.predicts_votes else []
+    panels = [predictor.panel(None, group) for group in (None, *groups)]
+    answers = predictor.ask(coded.texts, coded.contexts, panels)
     decisions = [
-        model._rule_for(panel).decide(answer, coded.positive)
+        predictor.rule_for(panel).decide(answer, coded.positive)
         for panel, answer in zip(panels, answers, strict=True)
     ]
     if anonymous:
@@ -50,7 +51,7 @@ def model_section(
         groups = [own.get(name, f"Model's group {at}") for at, name in enumerate(groups, 1)]
     table = scores.gold_table(coded, decisions[0])
     section = {
-        "kind": model.settings.model,
+        "kind": settings.model,
         "split": split,
         "items": len(coded.texts),
         "trained_on": seen[chosen].sum(),
@@ -61,7 +62,7 @@ def model_section(
     }
     drawn, curve = {"calibration": _calibration(coded, answers[0])}, None
     if coded.positive is not None and (coded.gold >= 0).any():
-        curve = _curve(coded, answers[0][:, coded.positive], model.threshold)
+        curve = _curve(coded, answers[0][:, coded.positive], predictor.question.rule.threshold)
         at = curve["thresholds"]
         series = {"Precision": (at, curve["precision"]), "Recall": (at, curve["recall"])}
         drawn["threshold"] = charts.lines(series, "Threshold", "")

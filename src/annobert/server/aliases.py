@@ -1,19 +1,19 @@
-"""Which of a model's classes answers to another service's name for a kind of harm."""
+"""Which of a model's questions and classes answer to another service's name for a kind of harm."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from annobert.arrays import Bools, Floats
-from annobert.data.labels import find_class, label_key
-from annobert.errors import AnnoBERTError, quoted
+from annobert.data.labels import find_class, find_question, label_key
+from annobert.errors import AnnoBERTError, listed, quoted
 from annobert.inference.contract import Panel
-from annobert.inference.model import Model
+from annobert.inference.predictor import Predictor
 
 
 @dataclass(frozen=True)
 class Alias:
-    model: Model
+    predictor: Predictor
     classes: tuple[int, ...]
     group: str | None
     panel: Panel
@@ -22,34 +22,60 @@ class Alias:
         return np.minimum(probabilities[:, self.classes].sum(axis=1), 1).tolist()
 
     def flags(self, probabilities: Floats) -> Bools:
-        rule, positive = self.model._rule_for(self.panel), self.model._manifest.positive_index
-        return np.isin(rule.decide(probabilities, positive), self.classes)
+        positive = self.predictor.manifest.questions[self.panel.question].positive_index
+        decided = self.predictor.rule_for(self.panel).decide(probabilities, positive)
+        return np.isin(decided, self.classes)
 
 
-def parse_aliases(model: Model, pairs: list[str], flag: str) -> dict[str, Alias]:
-    """From NAME=CLASS or NAME=CLASS@GROUP. A name that is given again adds a class to it."""
+def parse_aliases(predictor: Predictor, pairs: list[str], flag: str) -> dict[str, Alias]:
+    """From NAME=TARGET or NAME=TARGET@GROUP. A name that is given again adds a class to it.
+
+    The target is a CLASS, a QUESTION for its positive class, or QUESTION:CLASS.
+    """
     aliases: dict[str, Alias] = {}
     for pair in pairs:
         name, _, target = (part.strip() for part in pair.partition("="))
         if not name or not target:
-            raise AnnoBERTError(f"Write {flag} as NAME=CLASS or NAME=CLASS@GROUP, not {pair!r}.")
+            raise AnnoBERTError(
+                f"Write {flag} as NAME=CLASS, NAME=QUESTION or NAME=QUESTION:CLASS, with @GROUP "
+                f"after it if you like, and not {pair!r}."
+            )
         name = name.upper() if flag == "--attribute" else name.lower()
-        label, group = _class_and_group(model, target)
+        question, label, group = _parse_target(predictor, target)
         if group is not None:
-            model._require_views()
-        classes = {model.classes.index(label)}
+            predictor.require_views()
+        classes = {label}
         if name in aliases:
-            if aliases[name].group != group:
-                raise AnnoBERTError(f"{flag} gives {quoted(name)} two groups. Keep one.")
+            if aliases[name].group != group or aliases[name].panel.question != question:
+                raise AnnoBERTError(
+                    f"{flag} gives {quoted(name)} two groups or questions. Keep one."
+                )
             classes.update(aliases[name].classes)
-        aliases[name] = Alias(model, tuple(sorted(classes)), group, model._panel(None, group))
+        panel = predictor.panel(None, group, question)
+        aliases[name] = Alias(predictor, tuple(sorted(classes)), group, panel)
     return aliases
 
 
-def _class_and_group(model: Model, target: str) -> tuple[str, str | None]:
-    """The class's own name may hold an @."""
-    known = set(map(label_key, model.classes))
-    cuts = [at for at, sign in enumerate(target) if sign == "@" and label_key(target[:at]) in known]
-    if label_key(target) in known or not cuts:
-        return find_class(target, model.classes), None
-    return find_class(target[: cuts[-1]], model.classes), target[cuts[-1] + 1 :].strip()
+def _parse_target(predictor: Predictor, target: str) -> tuple[int, int, str | None]:
+    """A name may itself hold an @ or a colon, so the target is matched against those that exist."""
+    known: dict[str, tuple[int, int]] = {}
+    for at, question in enumerate(predictor.manifest.questions):
+        if question.positive_index is not None:
+            known[question.name] = at, question.positive_index
+        for label, name in enumerate(question.classes):
+            known[f"{question.name}:{name}"] = at, label
+            if len(predictor.names) == 1:
+                known[name] = at, label
+    keys = {label_key(name): place for name, place in known.items()}
+    for end in [len(target), *(at for at in reversed(range(len(target))) if target[at] == "@")]:
+        if (key := label_key(target[:end])) in keys:
+            return *keys[key], target[end + 1 :].strip() if end < len(target) else None
+    if len(predictor.names) == 1:
+        find_class(target, predictor.question.classes)
+    question = predictor.manifest.questions[
+        find_question(target.partition(":")[0], predictor.names)
+    ]
+    raise AnnoBERTError(
+        f"Name one of the classes of {quoted(question.name)}, as in "
+        f"{question.name}:{question.classes[0]}. They are {listed(question.classes)}."
+    )

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from annobert.errors import AnnoBERTError
-from annobert.inference.model import Model
+from annobert.inference.model import Model, predictor_of
 from annobert.server import moderations, native, perspective
 from annobert.server.aliases import parse_aliases
 from annobert.server.batcher import Batcher
@@ -34,15 +34,16 @@ def make_app(
     model: Model, attributes: list[str], categories: list[str], *, key: str | None, queue: int
 ) -> FastAPI:
     metrics = Metrics()
-    batcher = Batcher(model, queue, metrics)
+    predictor = predictor_of(model)
+    batcher = Batcher(predictor, queue, metrics)
     app = FastAPI(title="annobert", version=version("annobert"), redoc_url=None)
     refusals: dict[int | str, Any] = {"4XX": {"model": Refused, "description": "Refused."}}
     # The gate checks the key. This only gives the OpenAPI page its box to type one in.
     key_box = [Depends(HTTPBearer(auto_error=False))] if key else []
     for router in (
         native.routes(batcher),
-        perspective.routes(batcher, parse_aliases(model, attributes, "--attribute")),
-        moderations.routes(batcher, parse_aliases(model, categories, "--category")),
+        perspective.routes(batcher, parse_aliases(predictor, attributes, "--attribute")),
+        moderations.routes(batcher, parse_aliases(predictor, categories, "--category")),
     ):
         app.include_router(router, responses=refusals, dependencies=key_box)
     page = files(__package__).joinpath("page.html").read_text("utf-8")

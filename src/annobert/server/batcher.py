@@ -11,7 +11,7 @@ from annobert import console, limits
 from annobert.arrays import Floats
 from annobert.errors import AnnoBERTError
 from annobert.inference.contract import Panel, Query
-from annobert.inference.model import Model
+from annobert.inference.predictor import Predictor
 from annobert.server.monitoring import Metrics
 from annobert.server.refusals import Refusal, busy
 
@@ -34,10 +34,10 @@ class _Job:
 
 
 class Batcher:
-    """No request waits for company: a batch is whatever arrived while the last one ran."""
+    """No request waits for a batch to fill: a batch is whatever arrived while the last one ran."""
 
-    def __init__(self, model: Model, capacity: int, metrics: Metrics) -> None:
-        self.model, self._capacity, self._metrics = model, capacity, metrics
+    def __init__(self, predictor: Predictor, capacity: int, metrics: Metrics) -> None:
+        self.predictor, self._capacity, self._metrics = predictor, capacity, metrics
         self._jobs: deque[_Job] = deque()
         self._waiting = 0
         self._worker: asyncio.Task[None] | None = None
@@ -54,7 +54,7 @@ class Batcher:
         """For each panel, a row of probabilities for each text."""
         if not 0 < len(texts) <= limits.TEXTS_IN_A_REQUEST:
             raise Refusal(400, f"Send 1 to {limits.TEXTS_IN_A_REQUEST} texts in a request.")
-        job = _Job(*self.model._inputs(texts, contexts), panels)
+        job = _Job(*self.predictor.checked_inputs(texts, contexts), panels)
         if self.is_full:
             raise busy()
         self._jobs.append(job)
@@ -95,12 +95,12 @@ class Batcher:
 
     def _answer(self, batch: list[_Job]) -> list[list[Floats]]:
         places: dict[tuple[str, str], int] = {}
-        questions = []
+        queries = []
         for job in batch:
             pairs = zip(job.texts, job.contexts, strict=True)
             rows = np.array([places.setdefault(pair, len(places)) for pair in pairs])
-            questions += [Query(rows, panel) for panel in job.panels]
+            queries += [Query(rows, panel) for panel in job.panels]
         texts, contexts = zip(*places, strict=True)
         with console.only_this_bar():
-            answers = iter(self.model._backend.answer(texts, contexts, questions))
+            answers = iter(self.predictor.backend.answer(texts, contexts, queries))
         return [[next(answers) for _ in job.panels] for job in batch]

@@ -5,9 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
-from annobert.data.labels import scale_values
+from annobert.arrays import Floats
+from annobert.data.labels import find_question, scale_values
+from annobert.decision.rules import Rule
+from annobert.inference.manifest import Question
 from annobert.server.batcher import Batcher
 
+Threshold = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1e9)]
 
 
@@ -20,7 +24,10 @@ class PredictRequest(BaseModel):
     )
     group: str | None = Field(None, description="Answer as this stored group.")
     context: list[str] | None = Field(None, description="What came before each text.")
-    threshold: float | None = Field(None, ge=0, le=1, description="In place of the stored one.")
+    threshold: Threshold | dict[str, Threshold] | None = Field(
+        None, description="In place of the stored one: a number, or one by question."
+    )
+    question: str | None = Field(None, description="Answer only this one of several questions.")
 
 
 class Prediction(BaseModel):
@@ -29,52 +36,89 @@ class Prediction(BaseModel):
     rating: float | None = Field(None, description="The expected rating, on a scale.")
 
 
+class Predictions(BaseModel):
+    questions: dict[str, Prediction] = Field(description="From a model of several questions.")
+
+
 class PredictReply(BaseModel):
-    predictions: list[Prediction]
+    predictions: list[Prediction | Predictions]
+
+
+class QuestionFacts(BaseModel):
+    name: str
+    classes: list[str]
+    positive: str | None
+    threshold: float | None
 
 
 class ModelFacts(BaseModel):
+    """With several questions, the classes, positive and threshold are only under each."""
+
     model: str
     classes: list[str]
     positive: str | None
     threshold: float | None
     annotators: list[str]
     groups: dict[str, list[str]]
+    questions: list[QuestionFacts]
 
 
 def routes(batcher: Batcher) -> APIRouter:
-    router, model = APIRouter(), batcher.model
-    classes, manifest = model.classes, model._manifest
+    router, predictor = APIRouter(), batcher.predictor
 
     @router.post("/predict", response_model_exclude_none=True)
     async def predict(request: PredictRequest) -> PredictReply:
         """A prediction for each text, in order."""
-        panel = model._panel(request.annotators, request.group)
-        rule = model._rule_for(panel, request.threshold)
-        (shares,) = await batcher.ask(request.texts, request.context, [panel])
+        panels = predictor.panels(request.annotators, request.group)
+        if request.question is not None:
+            panels = [panels[find_question(request.question, predictor.names)]]
+        rules = [predictor.rule_for(panel, request.threshold) for panel in panels]
+        answers = await batcher.ask(request.texts, request.context, panels)
+        asked = [predictor.manifest.questions[panel.question] for panel in panels]
+        by_question = list(map(_predictions, asked, rules, answers))
+        if len(asked) == 1:
+            return PredictReply(predictions=[*by_question[0]])
         return PredictReply(
             predictions=[
-                Prediction(
-                    label=classes[decided],
-                    probabilities=dict(zip(classes, row.tolist(), strict=True)),
-                    rating=row @ scale_values(classes) if manifest.ordered else None,
-                )
-                for row, decided in zip(
-                    shares, rule.decide(shares, manifest.positive_index), strict=True
-                )
+                Predictions(questions=dict(zip(predictor.names, own, strict=True)))
+                for own in zip(*by_question, strict=True)
             ]
         )
 
     @router.get("/model")
     async def describe() -> ModelFacts:
-        """The classes, annotators and groups that a request can name."""
+        """The questions, classes, annotators and groups that a request can name."""
+        manifest = predictor.manifest
+        questions = [
+            QuestionFacts(
+                name=one.name,
+                classes=list(one.classes),
+                positive=one.positive,
+                threshold=one.rule.threshold,
+            )
+            for one in manifest.questions
+        ]
+        only = None if questions[1:] else questions[0]
         return ModelFacts(
-            model=model.settings.model,
-            classes=classes,
-            positive=model.positive,
-            threshold=model.threshold,
-            annotators=model.annotators,
-            groups=model.groups,
+            model=manifest.settings.model,
+            classes=only.classes if only else [],
+            positive=only.positive if only else None,
+            threshold=only.threshold if only else None,
+            annotators=list(manifest.annotators),
+            groups=manifest.groups,
+            questions=questions,
         )
 
     return router
+
+
+def _predictions(question: Question, rule: Rule, shares: Floats) -> list[Prediction]:
+    classes = question.classes
+    return [
+        Prediction(
+            label=classes[decided],
+            probabilities=dict(zip(classes, row.tolist(), strict=True)),
+            rating=row @ scale_values(classes) if question.ordered else None,
+        )
+        for row, decided in zip(shares, rule.decide(shares, question.positive_index), strict=True)
+    ]

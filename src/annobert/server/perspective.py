@@ -75,7 +75,7 @@ def routes(batcher: Batcher, attributes: dict[str, Alias]) -> APIRouter:
         text, wanted = _comment(request), _wanted(request, attributes)
         parts = _sentences(text) if request.span_annotations else [text]
         texts = [text, *parts] if parts[1:] else [text]
-        context = request.context if batcher.model._manifest.uses_context else None
+        context = request.context if batcher.predictor.manifest.uses_context else None
         contexts = [context.text()] * len(texts) if context else None
         answers = await batcher.ask(texts, contexts, [attributes[name].panel for name in wanted])
         scores = {}

@@ -79,8 +79,9 @@ def cross_entropies(shares: Floats, predicted: Floats) -> Floats:
     return -(shares * np.log(np.maximum(predicted, 1e-12))).sum(axis=1)
 
 
-def log_loss(labels: Ints, predicted: Floats) -> float:
-    return float(-np.log(np.maximum(predicted[np.arange(len(labels)), labels], 1e-12)).mean())
+def log_loss(labels: Ints, predicted: Floats, weights: Floats | None = None) -> float:
+    logs = np.log(np.maximum(predicted[np.arange(len(labels)), labels], 1e-12))
+    return float(-np.average(logs, weights=weights))
 
 
 def calibration_error(shares: Floats, predicted: Floats) -> float:

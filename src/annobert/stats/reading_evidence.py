@@ -1,7 +1,7 @@
 """Whether an annotator's votes depend on the item, as a Bayes factor.
 
 A reader's logits are `log prior + bias + slope * log(expected / prior)`, where `expected` is
-what the item's other votes foretell. The slope is near 1 or, for someone who means the opposite
+what the item's other votes predict. The slope is near 1 or, for someone who means the opposite
 by the labels, near -1. Someone who does not read gives one label, or labels evenly at random, or
 labels at random at rates of their own.
 """
@@ -22,10 +22,10 @@ _NEIGHBOUR_WEIGHTS = (0, 0.1, 0.25, 0.5)
 
 
 def expected_votes(others: Floats, labels: Ints, prior: Floats, *, ordered: bool) -> Floats:
-    """For each vote, what the counts of its item's other votes foretell.
+    """For each vote, what the counts of its item's other votes predict.
 
-    How far they are trusted over the prior, and on a scale how far each speaks for the steps
-    beside it, is what foretells these votes best.
+    The prior's strength and, on a scale, the smoothing over neighbouring steps are chosen by
+    maximum likelihood.
     """
     steps = np.abs(np.subtract.outer(*[np.arange(len(prior))] * 2))
     totals = others.sum(axis=1)

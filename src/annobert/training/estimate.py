@@ -9,11 +9,11 @@ from annobert import console
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset
 from annobert.encoders.batching import training_batches
+from annobert.fitting.job import FitJob
 from annobert.fitting.loop import count_epochs
 from annobert.fitting.stepper import Stepper
-from annobert.models.tfidf.classifier import Tfidf
+from annobert.registry import part_of
 from annobert.settings import Settings
-from annobert.training.tasks import make_task
 
 _SAMPLE_ITEMS = 400
 _TIMED_STEPS = 3
@@ -26,13 +26,15 @@ def estimate_seconds(training: Dataset, settings: Settings) -> float:
     sample = Coded(training.subset(np.random.default_rng(0).permutation(size) < _SAMPLE_ITEMS))
     scale = size / len(sample.texts)
     start = time.perf_counter()
-    if settings.model == "tfidf":
+    trainer = part_of(settings.model, "training")
+    job = FitJob([sample], [sample], settings.model_copy(update={"ctr_iterations": 1}))
+    if not hasattr(trainer, "make_task"):  # It has no steps to time.
         if len(np.unique(sample.gold[sample.gold >= 0])) > 1:
-            Tfidf.fit(sample, sample)
+            trainer.fit(job)
         return (time.perf_counter() - start) * scale
 
     with console.only_this_bar():
-        task = make_task(sample, sample, settings.model_copy(update={"ctr_iterations": 1}))
+        task = trainer.make_task(job)
     loading = time.perf_counter() - start
     random = np.random.default_rng(0)
     batches = training_batches(task.instances(0), task.lengths, settings.batch_size, random)

@@ -1,4 +1,4 @@
-"""Which items a run trains on and which it validates on, and whether they are enough."""
+"""The splitting step: which items a run trains and validates on, and whether they are enough."""
 
 from dataclasses import replace
 
@@ -6,40 +6,40 @@ import numpy as np
 
 from annobert import console
 from annobert.annotators.consensus import consensus
-from annobert.arrays import Bools
-from annobert.data.dataset import Dataset, contexts_of, positions
+from annobert.arrays import Bools, Ints
+from annobert.data.coded import code_questions
+from annobert.data.dataset import Dataset, contexts_of, each_question, positions, with_questions
 from annobert.data.labels import choose_positive
+from annobert.data.per_question import positive_for
 from annobert.data.splits import fingerprints, validation_items
 from annobert.errors import AnnoBERTError, counted, listed, quoted
 from annobert.settings import Settings
+from annobert.wording import option
 
 
 def partition(data: Dataset, settings: Settings) -> tuple[Dataset, Dataset]:
-    data = _prepared(data, settings)
+    """The training items, and the validation items."""
+    data = _learnable(data, settings)
     split = data.items["split"].to_numpy()
-    if settings.gold_from == "consensus":
-        data = _with_consensus(data, (split != "test") | (not settings.hold_out_test))
-    gold = positions(data.items["gold"], data.classes)
-    held_out = (split == "dev") & settings.use_dev_split
-    usable = (split == "train") | (~held_out & (not settings.hold_out_test))
-    if not usable.any():
-        raise AnnoBERTError("No item is in the train split. Mark some, or use --no-hold-out-test.")
-    _check_classes(data, gold[usable], has_dev=bool(held_out.any()))
+    held_out, usable = _roles(data, settings)
     if not held_out.any():
+        seed = settings.seed if settings.split_seed is None else settings.split_seed
         texts = data.items["text"][usable].tolist()
         held_out[usable] = validation_items(
-            texts, gold[usable], settings.validation_share, settings.seed
+            texts, strata(data)[usable], settings.validation_share, seed
         )
+    else:
+        usable &= ~_copies_of(data, held_out, among=usable)
     training, validation = data.subset(usable & ~held_out), data.subset(held_out)
     for name, part in (("training", training), ("validation", validation)):
-        if part.votes.empty or part.items["gold"].isna().all():
+        if part.votes.empty or all(one.items["gold"].isna().all() for one in each_question(part)):
             raise AnnoBERTError(
                 f"The {len(part.items):,} {name} items have no votes or no agreed label. "
                 "Label more texts, or change the splits."
             )
     console.note(
         f"{counted(len(training.items), 'item')} to train on, {len(validation.items):,} to "
-        f"validate on, {(~usable & ~held_out).sum():,} held out."
+        f"validate on, {(~usable & ~held_out & (split != 'train')).sum():,} held out."
     )
     if absent := len(data.annotators) - len(training.annotators):
         console.note(
@@ -48,24 +48,77 @@ def partition(data: Dataset, settings: Settings) -> tuple[Dataset, Dataset]:
     return training, validation
 
 
+def strata(data: Dataset) -> Ints:
+    """Each item's gold or, with several questions, the rarest class that it has in any."""
+    golds = np.array([coded.gold for coded in code_questions(data, [])])
+    codes = np.where(golds < 0, -1, golds + np.arange(len(golds))[:, None] * (golds.max() + 1))
+    frequency = np.where(codes < 0, np.inf, np.bincount(codes.ravel() + 1)[codes + 1])
+    return codes[frequency.argmin(axis=0), np.arange(codes.shape[1])]
+
+
+def _roles(data: Dataset, settings: Settings) -> tuple[Bools, Bools]:
+    """The dev items to validate on, and the items that may be trained on."""
+    split = data.items["split"].to_numpy()
+    is_dev = (split == "dev") & settings.use_dev_split
+    return is_dev, (split == "train") | (~is_dev & (not settings.hold_out_test))
+
+
+def _copies_of(data: Dataset, is_dev: Bools, *, among: Bools) -> Bools:
+    """Training items with a dev item's text, which would flatter the calibration and thresholds."""
+    hashes = fingerprints(data.items["text"].tolist(), contexts_of(data.items))
+    is_copy = among & np.isin(hashes, hashes[is_dev])
+    if is_copy.any():
+        console.warn(
+            f"{counted(is_copy.sum(), 'training item')} had the same text as a dev item, such as "
+            f"{listed(data.items['item'][is_copy], 3)}. They are left out of training, so that "
+            "validation is on unseen texts."
+        )
+    return is_copy
+
+
+def _learnable(data: Dataset, settings: Settings) -> Dataset:
+    """Of several questions, one that cannot be learnt is left out, so that the rest train."""
+    if not _roles(data, settings)[1].any():
+        raise AnnoBERTError(
+            f"No item is in the train split. Mark some, or use {option('hold_out_test', False)}."
+        )
+    kept, faults = [], {}
+    for question in each_question(data):
+        positive = positive_for(settings.positive, question, data.questions)
+        if positive is not None:
+            question = replace(question, positive=choose_positive(question.classes, {}, positive))
+        try:
+            kept.append(_prepared(question, settings))
+        except AnnoBERTError as error:
+            faults[question.question] = error
+    if not kept:
+        raise next(iter(faults.values()))
+    for name, fault in faults.items():
+        console.warn(f"The model will not answer {quoted(name)}. {fault}")
+    data = with_questions(data, kept)
+    return data if settings.context_tokens else data.without_context()
+
+
 def _prepared(data: Dataset, settings: Settings) -> Dataset:
     if len(data.classes) < 2:
         raise AnnoBERTError(
             f"Every label is {listed(data.classes)}: with one class there is nothing to tell "
             "apart. Training needs at least two classes."
         )
-    if settings.positive is not None:
-        data = replace(data, positive=choose_positive(data.classes, {}, settings.positive))
-    if data.positive is None and (settings.precision or settings.recall):
-        raise AnnoBERTError(
-            f"A precision or recall needs two classes, and there are {len(data.classes)}. "
-            "Join some with --label-map."
-        )
     if data.votes.empty:
         console.note("The data has no votes, so its gold stands as those of one annotator, 'gold'.")
         votes = data.items.assign(annotator="gold", label=data.items["gold"])
         data = replace(data, votes=votes[["item", "annotator", "label"]])
-    return data if settings.context_tokens else data.without_context()
+    if settings.gold_from == "consensus":
+        data = _with_consensus(
+            data, (data.items["split"] != "test").to_numpy() | (not settings.hold_out_test)
+        )
+    if not data.annotators:
+        data = replace(data, votes=data.votes.assign(annotator="anonymous"))
+    is_dev, usable = _roles(data, settings)
+    gold = positions(data.items["gold"], data.classes)
+    _check_classes(data, gold[usable], has_dev=bool(is_dev.any()))
+    return data
 
 
 def _with_consensus(data: Dataset, among: Bools) -> Dataset:
@@ -89,12 +142,5 @@ def _check_classes(data: Dataset, gold: np.ndarray, *, has_dev: bool) -> None:
         raise AnnoBERTError(
             f"The class {quoted(data.classes[rare[0]])} is too rare to split: it is the agreed "
             f"label of {counted(int(texts[rare[0]]), 'training text')}, and needs at least "
-            f"{needed}. Label more texts, or join or drop classes with --label-map."
+            f"{needed}. Label more texts, or join or drop classes with {option('label_map')}."
         )
-
-
-def seen_texts(*parts: Dataset) -> np.ndarray:
-    hashes = [fingerprints(p.items["text"].tolist(), contexts_of(p.items)) for p in parts]
-    # Also without its context, so that a text is known when it comes alone.
-    hashes += [fingerprints(p.items["text"].tolist()) for p in parts if "context" in p.items]
-    return np.unique(np.concatenate(hashes))

@@ -15,6 +15,7 @@ from annobert.io.assembly.groups import find_groups
 from annobert.io.assembly.ledger import Ledger, describe_files, describe_left_out
 from annobert.io.detection.part import DETAIL, Part
 from annobert.io.read_options import ReadOptions
+from annobert.wording import option
 
 
 def assemble(parts: list[Part], options: ReadOptions) -> Dataset:
@@ -83,7 +84,7 @@ def _check_class_count(values: pd.Series, role: str, ledger: Ledger, slack: int 
         raise AnnoBERTError(
             f"{ledger.parts[0].source.name}: {quoted(column)} does not look like classes. It has "
             f"{len(distinct):,} different values, such as {listed(distinct[:3])}, and the limit is "
-            f"{limits.CLASSES}. Name another column with --{role}, or round the values first."
+            f"{limits.CLASSES}. Name another column with {option(role)}, or round the values."
         )
 
 
@@ -98,7 +99,10 @@ def _countable(votes: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
         reason = "'" + votes["label"] + "' marks an empty cell"
         return ledger.keep(votes, ~votes["label"].isin(placeholders), reason)
     for label in placeholders:
-        ledger.note(f"{label!r} is read as a class. If it is no vote, use --label-map '{label}='.")
+        ledger.note(
+            f"{label!r} is read as a class. If it is no vote, use "
+            f"{option('label_map', f'{label}=')}."
+        )
     return votes
 
 
@@ -142,8 +146,12 @@ def _given_gold(
         f"({listed(labels.order_classes(votes['label'].unique(), None)[0])})"
     )
     if options.gold is not None:
-        raise AnnoBERTError(f"{problem}. Bring the votes onto that scale with --label-map.")
-    ledger.note(f"{problem} and was not used: gold is the majority. A --label-map can join them.")
+        raise AnnoBERTError(
+            f"{problem}. Bring the votes onto that scale with {option('label_map')}."
+        )
+    ledger.note(
+        f"{problem} and was not used: gold is the majority. Join them with {option('label_map')}."
+    )
     return stated.iloc[:0]
 
 

@@ -7,8 +7,9 @@ from collections.abc import Callable
 import pandas as pd
 
 from annobert.data.labels import find_class, label_key, number, tidy
-from annobert.errors import AnnoBERTError, listed, quoted
+from annobert.errors import AnnoBERTError, listed
 from annobert.io.sources.source import cell
+from annobert.wording import option
 
 
 def _parse(answer: str, singles: set[str]) -> list[str]:
@@ -47,7 +48,7 @@ def single_labels(
         if len(set(map(label_key, choices))) > 1:
             raise AnnoBERTError(
                 f"{place(answers.index[answers == answer][0])} has several choices ticked: "
-                f"{listed(choices)}. Take one as a yes/no question with --choice, as in "
-                f"--choice {quoted(choices[0])}. The choices are {listed(offered, 20)}."
+                f"{listed(choices)}. Take one as a yes/no question, as in "
+                f"{option('choice', choices[0])}. The choices are {listed(offered, 20)}."
             )
     return {"": ""} | {answer: choices[0] if choices else "" for answer, choices in parsed.items()}

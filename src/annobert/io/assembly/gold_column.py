@@ -6,6 +6,7 @@ from annobert.data import labels
 from annobert.io.assembly.choices import single_labels
 from annobert.io.assembly.ledger import Ledger
 from annobert.io.read_options import ReadOptions
+from annobert.wording import option
 
 # What a sheet says in its gold column when there is none.
 _UNDECIDED = labels.PLACEHOLDERS | {"tie", "tied", "?", "no majority"}
@@ -28,5 +29,7 @@ def stated_gold(rows: pd.DataFrame, ledger: Ledger) -> pd.Series:
     """The data's own gold, by item."""
     rows = rows.loc[rows["gold"] != "", ["item", "gold", "part", "row"]]
     rows = rows.drop_duplicates(["item", "gold"])
-    ledger.refuse_conflict(rows, "gold", "Correct one, or name another column with --gold.")
+    ledger.refuse_conflict(
+        rows, "gold", f"Correct one, or name another column with {option('gold')}."
+    )
     return rows.set_index("item")["gold"].astype(str)

@@ -9,6 +9,7 @@ from annobert.io.detection import names
 from annobert.io.detection.columns import Columns
 from annobert.io.read_options import FileOptions, ReadOptions
 from annobert.io.sources.opening import open_file
+from annobert.wording import option
 
 
 def find_groups(votes: pd.DataFrame, options: ReadOptions) -> dict[str, list[str]]:
@@ -32,7 +33,9 @@ def find_groups(votes: pd.DataFrame, options: ReadOptions) -> dict[str, list[str
 
 def _read_file(path: Path, encoding: str) -> pd.DataFrame:
     if not path.is_file():
-        raise AnnoBERTError(f"--groups {quoted(path)} is neither a column of the votes nor a file.")
+        raise AnnoBERTError(
+            f"{option('groups', str(path))} is neither a column of the votes nor a file."
+        )
     columns = Columns(str(path), open_file(path, FileOptions(encoding=encoding)).table)
     columns.take_one("annotator", columns.usual("annotator")[:1])
     named = [name for name in columns.free if {"group", "community"} & set(names.words(name))]

@@ -10,6 +10,7 @@ from annobert.io.assembly.ledger import Ledger
 from annobert.io.detection import names
 from annobert.io.detection.columns import missing_column
 from annobert.io.detection.part import ROLES, Part
+from annobert.wording import option
 
 
 def stack(parts: list[Part]) -> pd.DataFrame:
@@ -53,7 +54,7 @@ def _check_shapes(parts: list[Part]) -> None:
             others = listed(other.source.name for other in parts if other is not part)
             raise AnnoBERTError(
                 f"{part.source.name} has no id by which to join it to {others}. Name the column "
-                "with --item, or leave out the file that does not belong."
+                f"with {option('item')}, or leave out the file that does not belong."
             )
 
 
@@ -96,14 +97,14 @@ def identify_items(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
         ledger.refuse_conflict(
             shared[~hashed.duplicated(["item", "text"])],
             "text",
-            "If that column is not the text's id, name the right one with --item.",
+            f"If that column is not the text's id, name the right one with {option('item')}.",
         )
     known = rows["item"].isin(texts["item"].unique())
     if rows["is_vote"].any() and not known[rows["is_vote"]].any() and has_text.any():
         raise AnnoBERTError(
             f"No vote's item id is among the texts' ids. The votes have "
             f"{listed(rows.loc[~known, 'item'].unique(), 3)}, and the texts "
-            f"{listed(texts['item'], 3)}. Name the shared column with --item."
+            f"{listed(texts['item'], 3)}. Name the shared column with {option('item')}."
         )
     return ledger.keep(rows, known, "no text")
 

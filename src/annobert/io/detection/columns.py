@@ -8,6 +8,7 @@ from annobert import limits
 from annobert.data.splits import SPLIT_NAMES
 from annobert.errors import AnnoBERTError, listed, quoted
 from annobert.io.detection import names
+from annobert.wording import option
 
 _ADDRESS_OR_TIME = (
     r"(?i)(https?://|www\.)\S+|\S+@\S+\.\w+|(\d{1,3}\.){3}\d{1,3}"
@@ -64,7 +65,7 @@ class Columns:
         if len(candidates) > 1:
             raise AnnoBERTError(
                 f"{self.file}: the {role} could be any of {listed(candidates, 20)}. "
-                f"Choose with --{role}, as in --{role} {quoted(candidates[0])}."
+                f"Choose one, as in {option(role, candidates[0])}."
             )
         if candidates:
             self.taken[role] = candidates[0]
@@ -128,5 +129,5 @@ def missing_column(
 ) -> AnnoBERTError:
     what = f"no column {quoted(name)}" if name else f"no column for the {role}"
     return AnnoBERTError(
-        f"{file} has {what}. It has {listed(columns, 20)}. Name the right one with --{role}."
+        f"{file} has {what}. It has {listed(columns, 20)}. Name the right one with {option(role)}."
     )

@@ -43,7 +43,7 @@ def _wide_columns(columns: Columns, options: ReadOptions) -> list[str]:
     if options.format == "wide":
         found = wide.find_columns(columns)
         if not found:
-            raise missing_column(columns.file, "annotator-columns", columns.table.columns)
+            raise missing_column(columns.file, "annotator_columns", columns.table.columns)
         return found
     if options.format == "long" or options.annotator or options.label:
         return []

@@ -14,6 +14,7 @@ from annobert.io.detection.columns import Columns
 from annobert.io.detection.part import Part, find_item_roles, rows_by_role
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source, cell, flat_table
+from annobert.wording import option
 
 
 @dataclass
@@ -109,7 +110,7 @@ def _choose_question(source: Source, questions: pd.DataFrame, wanted: str | None
     if len(closed) > 1:
         raise AnnoBERTError(
             f"{source.name} holds several questions: {listed(closed, 20)}. "
-            f"Choose one with --label, as in --label {quoted(closed[0])}."
+            f"Choose one, as in {option('label', closed[0])}."
         )
     return closed[0]
 

@@ -13,6 +13,7 @@ from annobert.io.detection.columns import Columns, missing_column
 from annobert.io.detection.part import Part, rows_by_role
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
+from annobert.wording import option
 
 _SUMMARY_WORDS = frozenset(
     {"gold", "majority", "maj", "consensus", "final", "overall", "aggregate", "aggregated"}
@@ -40,7 +41,7 @@ def named_columns(columns: Columns, wanted: Sequence[str]) -> list[str]:
     found = {name: columns.resolve(name) for name in wanted}
     missing = [name for name, column in found.items() if column is None]
     if 0 < len(missing) < len(found):
-        raise missing_column(columns.file, "annotator-columns", columns.table.columns, missing[0])
+        raise missing_column(columns.file, "annotator_columns", columns.table.columns, missing[0])
     return [column for column in found.values() if column]
 
 
@@ -88,7 +89,7 @@ def _refuse_mixed(columns: Columns, by_name: list[str], families: list[list[str]
 def _ask(columns: Columns, one: list[str], other: list[str]) -> AnnoBERTError:
     return AnnoBERTError(
         f"{columns.file}: the annotators' columns could be {listed(one)}; or {listed(other)}. "
-        f"Name them with --annotator-columns, as in --annotator-columns '{','.join(one)}'."
+        f"Name them, as in {option('annotator_columns', one)}."
     )
 
 

@@ -10,6 +10,7 @@ from annobert.io.detection.part import Part
 from annobert.io.detection.tool_answers import Answer, from_answers
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Record, Source, cell
+from annobert.wording import option
 
 _LABELS = ("label", "labels", "cats")
 _OWN = {"id", "doc_id", "data", "username", "Comments", "entities", "annotation_approver"}
@@ -48,7 +49,8 @@ def read(source: Source, options: ReadOptions) -> Part:
         raise AnnoBERTError(
             f"{source.name} is a doccano export that does not say who voted: the project shares "
             "annotations across users. Turn that off so that each user gets a file. To use "
-            "these labels as agreed ones, add --format long --gold label."
+            f"these labels as agreed ones, add {option('format', 'long')} and "
+            f"{option('gold', 'label')}."
         )
     answers = [
         one for row, record in source.rows().items() for one in _answers(source, row, record)

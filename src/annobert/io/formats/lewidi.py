@@ -22,7 +22,7 @@ def read(source: Source, options: ReadOptions) -> Part:
     for row, record in source.records.items():
         other = record.get("other_info") or {}
         fields = {name: value for name, value in other.items() if isinstance(value, str)}
-        fields |= _text_and_context(record["text"])
+        fields |= text_and_context(record["text"])
         fields |= {name: record[name] for name in ("hard_label", "split", "lang") if name in record}
         votes = _votes(record, source.place(row))
         groups = _entries(fields.pop("annotators group", ""))
@@ -54,7 +54,7 @@ def _votes(record: Record, place: str) -> list[tuple[str, Any]]:
     return list(zip(annotators, labels, strict=True))
 
 
-def _text_and_context(text: Any) -> dict[str, str]:
+def text_and_context(text: Any) -> dict[str, str]:
     parts = text
     if isinstance(text, str) and text.startswith('{"'):
         try:
@@ -69,6 +69,6 @@ def _text_and_context(text: Any) -> dict[str, str]:
 
 
 def texts(source: Source) -> dict[str, list[str]]:
-    parts = [_text_and_context(record["text"]) for record in source.records.values()]
+    parts = [text_and_context(record["text"]) for record in source.records.values()]
     roles = ("text", "context") if any("context" in one for one in parts) else ("text",)
     return {role: [cell(one.get(role)) for one in parts] for role in roles}

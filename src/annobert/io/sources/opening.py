@@ -15,6 +15,7 @@ from annobert.errors import AnnoBERTError, listed, unknown
 from annobert.io.read_options import FileOptions
 from annobert.io.sources import records, sheets
 from annobert.io.sources.source import Source, cell
+from annobert.wording import option
 
 REFUSED = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as xlsx or CSV"),
@@ -57,8 +58,8 @@ def open_frame(frame: pd.DataFrame, name: str, first_row: int = 1) -> Source:
 def open_text(path: Path, encoding: str, newline: str | None = "") -> Iterator[TextIO]:
     wrong_encoding = AnnoBERTError(
         f"{path} is not {'UTF-8' if encoding == 'utf-8-sig' else encoding} text. Save it as "
-        "UTF-8, or name its encoding with --encoding: Excel on Windows writes cp1252, and "
-        "utf-16 for 'Unicode Text'."
+        f"UTF-8, or name its encoding with {option('encoding')}: Excel on Windows writes cp1252, "
+        "and utf-16 for 'Unicode Text'."
     )
     try:
         with path.open(encoding=encoding, newline=newline) as file:
@@ -136,7 +137,9 @@ def _choose_sheet(path: Path, by_title: dict[str, list[list[str]]], options: Fil
         )
     ] or list(by_title)
     if len(tables) > 1:
-        raise AnnoBERTError(f"{path} has data in {listed(tables)}. Choose one with --sheet.")
+        raise AnnoBERTError(
+            f"{path} has data in {listed(tables)}. Choose one with {option('sheet')}."
+        )
     return tables[0]
 
 

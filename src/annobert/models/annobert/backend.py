@@ -10,43 +10,43 @@ from safetensors.torch import load_file
 from annobert.arrays import Floats
 from annobert.encoders.batching import TOKENS_IN_A_BATCH
 from annobert.encoders.encoder import saved_encoder
-from annobert.encoders.hardware import choose_device
+from annobert.encoders.hardware import choose_device, own_random_state
 from annobert.encoders.runner import EncoderRunner, write_network
+from annobert.encoders.tokens import ENCODER_FOLDER, InputBuilder
 from annobert.errors import AnnoBERTError
-from annobert.inference.contract import ENCODER_FOLDER, WEIGHTS_FILE, Query
+from annobert.files import WEIGHTS_FILE
+from annobert.inference.contract import Backend, Query
 from annobert.inference.manifest import Manifest
 from annobert.models.annobert.network import AnnoBERT
 from annobert.settings import Hardware
 
 
-class AnnoBERTBackend:
+class AnnoBERTBackend(Backend):
     def __init__(self, network: AnnoBERT, mixed_precision: str) -> None:
         self.network = network
         self._runner = EncoderRunner(network.encoder, mixed_precision)
 
     @torch.inference_mode()
     def answer(
-        self, texts: Sequence[str], contexts: Sequence[str], questions: Sequence[Query]
+        self, texts: Sequence[str], contexts: Sequence[str], queries: Sequence[Query]
     ) -> list[Floats]:
-        if any(np.ptp(panel.weights) > 0 for _, panel in questions):
+        if any(np.ptp(panel.weights) > 0 for _, panel in queries):
             raise AnnoBERTError("The annobert model cannot weight annotators. A jury model can.")
         network = self.network.eval()
-        pooled = network.pool([panel.members.tolist() for _, panel in questions])
-        sizes = [len(rows) for rows, _ in questions]
-        question_of = np.repeat(np.arange(len(questions)), sizes)
+        pooled = network.pool([panel.members.tolist() for _, panel in queries])
+        sizes = [len(rows) for rows, _ in queries]
+        query_of = np.repeat(np.arange(len(queries)), sizes)
         asked_of_text: list[list[int]] = [[] for _ in texts]
-        for asked, row in enumerate(np.concatenate([rows for rows, _ in questions])):
+        for asked, row in enumerate(np.concatenate([rows for rows, _ in queries])):
             asked_of_text[row].append(asked)
 
-        answers = np.empty((len(question_of), network.classifier.out_features))
-        for rows, states, segments in self._runner.states(texts, contexts):
+        answers = np.empty((len(query_of), network.classifier.out_features))
+        for rows, states, segments in self._runner.states(self.inputs.encode(texts, contexts)):
             pairs = [(at, asked) for at, row in enumerate(rows) for asked in asked_of_text[row]]
             step = max(TOKENS_IN_A_BATCH // states.shape[1], 1)
             for start in range(0, len(pairs), step):
                 at, asked_now = np.array(pairs[start : start + step]).T
-                logits = network.classify(
-                    states[at], segments[at] > 0, pooled[question_of[asked_now]]
-                )
+                logits = network.classify(states[at], segments[at] > 0, pooled[query_of[asked_now]])
                 answers[asked_now] = logits.cpu().double().softmax(dim=-1).numpy()
         return np.split(answers, np.cumsum(sizes)[:-1])
 
@@ -54,11 +54,16 @@ class AnnoBERTBackend:
         pool = self.network.annotators
         return None if pool is None else pool.vectors.detach().cpu().numpy()
 
+    @property
+    def inputs(self) -> InputBuilder:
+        return self.network.encoder.text
+
     def write(self, folder: Path) -> None:
         write_network(self.network, self.network.encoder, folder)
 
 
-def read(folder: Path, manifest: Manifest, hardware: Hardware) -> AnnoBERTBackend:
+@own_random_state()
+def load(folder: Path, manifest: Manifest, hardware: Hardware) -> AnnoBERTBackend:
     weights = load_file(folder / WEIGHTS_FILE)
     encoder = saved_encoder(folder / ENCODER_FOLDER, manifest.settings)
     vectors = weights.get("annotators.vectors", torch.zeros(len(manifest.annotators), 1))
@@ -69,7 +74,7 @@ def read(folder: Path, manifest: Manifest, hardware: Hardware) -> AnnoBERTBacken
     network = AnnoBERT(
         encoder,
         manifest.settings,
-        classes=len(manifest.classes),
+        classes=len(manifest.questions[0].classes),
         vectors=vectors.clone(),
         slots=int(weights.get("annotators.saved_slots", joined // vector_width)),
     )

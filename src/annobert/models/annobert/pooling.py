@@ -19,7 +19,7 @@ class AnnotatorPool(nn.Module):
         self.vectors = nn.Parameter(vectors, requires_grad=not frozen)
         self.map = nn.Linear(vectors.shape[1], mapped_width) if mapped_width else nn.Identity()
         self.pooling, self.slots = pooling, slots
-        if pooling == "sum":  # No weight's shape tells it, so it is saved.
+        if pooling == "sum":  # Loading cannot infer it from any weight's shape.
             self.register_buffer("saved_slots", torch.tensor(float(slots)))
         self.width = (mapped_width or vectors.shape[1]) * (slots if pooling == "concat" else 1)
 
@@ -38,7 +38,7 @@ class AnnotatorPool(nn.Module):
             return vectors.mean(dim=0)
         if self.pooling == "max":
             return vectors.amax(dim=0)
-        if self.pooling == "sum":  # A crowd weighs no more than the fullest item did in training.
+        if self.pooling == "sum":  # Scaled down for panels larger than any seen in training.
             return vectors.sum(dim=0) * min(self.slots / len(vectors), 1)
         if len(vectors) > self.slots:  # More annotators than slots share them, in id order.
             vectors = torch.stack([run.mean(dim=0) for run in vectors.tensor_split(self.slots)])

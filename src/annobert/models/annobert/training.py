@@ -1,5 +1,6 @@
 """Training the paper's network: every instance's target is its item's gold."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,22 +8,24 @@ import torch
 from torch import Tensor, nn
 
 from annobert.arrays import Floats, Ints
-from annobert.data.coded import Coded
 from annobert.data.label_words import label_words
-from annobert.decision.choosing import Validation, validate
+from annobert.decision.choosing import HeldOut
 from annobert.embeddings.embed import annotator_vectors
-from annobert.encoders.encoder import Encoder
+from annobert.encoders.encoder import pretrained_encoder
+from annobert.fitting.job import FitJob
+from annobert.fitting.loop import fit_network
 from annobert.inference.contract import Panel, RowQueries, answer_rows
 from annobert.models.annobert.backend import AnnoBERTBackend
 from annobert.models.annobert.instances import make_instances
 from annobert.models.annobert.network import AnnoBERT
-from annobert.settings import Settings
 
 
 class AnnoBERTTask:
     judged_by = "macro_f1"
 
-    def __init__(self, encoder: Encoder, data: Coded, held_out: Coded, settings: Settings) -> None:
+    def __init__(self, job: FitJob) -> None:
+        (data,), (held_out,), settings = job.training, job.validation, job.settings
+        encoder = pretrained_encoder(settings)
         self._encoder, self._held_out, self._settings = encoder, held_out, settings
         self.text, self.words = encoder.text, encoder.words
         words = encoder.text.pieces(label_words(data.classes, data.positive, settings))
@@ -54,12 +57,12 @@ class AnnoBERTTask:
     def parameter_groups(self) -> list[dict[str, Any]]:
         return [{"params": list(self.network.parameters())}]
 
-    def loss(self, batch: Ints) -> Tensor:
+    def loss(self, batch: Ints, whole: Ints) -> Tensor:
         padded = self._encoder.text.pad([self.inputs[at] for at in batch])
         logits = self.network(*self._encoder.tensors(padded), [self.panels[at] for at in batch])
         return nn.functional.cross_entropy(logits.float(), self.targets[batch].to(logits.device))
 
-    def validate(self) -> tuple[AnnoBERTBackend, Validation]:
+    def validate(self) -> tuple[AnnoBERTBackend, list[HeldOut]]:
         """As the paper does, each item is put to its own annotators."""
         backend, data = (
             AnnoBERTBackend(self._annobert, self._settings.mixed_precision),
@@ -67,4 +70,8 @@ class AnnoBERTTask:
         )
         everyone = Panel.equal(range(len(data.annotators)))
         (on_items,) = answer_rows(backend, data, [RowQueries.of_items(data, everyone)])
-        return backend, validate(data, self._settings, on_items)
+        return backend, [HeldOut(data, on_items)]
+
+
+make_task = AnnoBERTTask
+fit = partial(fit_network, make_task=make_task)

@@ -1,1 +1,7 @@
-"""bert"""
+"""The plain baseline: an encoder with a classifier, trained on gold."""
+
+from annobert.registry import BASELINE_DEFAULTS, ENCODER_SETTINGS, ModelKind
+
+KIND = ModelKind(
+    uses=ENCODER_SETTINGS, defaults={**BASELINE_DEFAULTS, "epochs": 4}, needs_torch=True
+)

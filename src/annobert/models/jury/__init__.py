@@ -1,1 +1,13 @@
-"""jury"""
+"""The jury: a reader goes over a text once, and a row for each annotator turns that into votes."""
+
+from annobert.registry import ANNOTATOR_SETTINGS, ENCODER_SETTINGS, ModelKind
+
+KIND = ModelKind(
+    uses=ENCODER_SETTINGS | ANNOTATOR_SETTINGS | {"easy_share", "max_windows"},
+    defaults={},
+    needs_torch=True,
+    has_views=True,
+    predicts_votes=True,
+    takes_several_questions=True,
+    follows_experiment_rate=False,
+)

@@ -1,23 +1,27 @@
 """`annobert.adapt`: new jurors from a few dozen votes, with everything else left as it is."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from annobert import console
 from annobert.arrays import Floats, Ints
-from annobert.data.coded import Coded
-from annobert.data.dataset import Dataset
+from annobert.data.coded import Coded, code_questions
+from annobert.data.dataset import Dataset, require_ids
+from annobert.data.splits import seen_texts
 from annobert.errors import AnnoBERTError, counted, listed, quoted
-from annobert.inference.model import Model, require_model
+from annobert.inference.conforming import conformed
+from annobert.inference.model import Model, predictor_of
+from annobert.inference.predictor import Predictor
 from annobert.io.reading import as_dataset
-from annobert.models.jury.backend import JuryBackend
+from annobert.models.jury.backend import jury_of
 from annobert.models.jury.jurors import Jurors
 from annobert.stats.regression import fit_softmax
-from annobert.training.splitting import seen_texts
 
-# How far a newcomer may stand from anyone known: in their bias, and in their other weights.
+# Added to the known annotators' standard deviations, as the prior for a newcomer's row.
 _BIAS_SPREAD = 0.35
 _WEIGHT_SPREAD = 0.05
 _FEW_VOTES = 20
@@ -26,42 +30,60 @@ _FEW_VOTES = 20
 def adapt(
     model: Model, data: Any, *, group: str | None = None, join_population: bool = False
 ) -> Model:
-    """A copy of a jury model that also knows the new annotators in `data`.
+    """Teach a jury new annotators or a community, from a few dozen votes and in seconds.
 
-    `group` stores everyone in `data` as one community, whose members learn from each other's
-    votes. Every existing answer stays the same, unless the newcomers `join_population`.
+    Args:
+        model: A jury model, trained or exported.
+        data: The newcomers' votes: a Dataset, or anything that `read` takes.
+        group: Store everyone in `data` as this community, whose members learn from each other.
+        join_population: Let the newcomers count in the default answer. Otherwise every existing
+            answer stays the same.
+
+    Returns:
+        A new Model.
+
+    Example:
+        >>> annobert.adapt(model, "examples/newcomers.csv", group="garden").groups["garden"]
+        ['gardener']
     """
-    require_model(model)
-    backend, manifest = model._backend, model._manifest
-    if not isinstance(backend, JuryBackend):
-        raise AnnoBERTError(
-            f"Only a jury model can be adapted, and this one is {manifest.settings.model}."
-        )
-    data = model._conformed(as_dataset(data))
+    predictor = predictor_of(model)
+    backend, manifest = jury_of(predictor, "adapted"), predictor.manifest
+    data = conformed(predictor, as_dataset(data))[1]
+    require_ids(data, "Adapting")
     known = set(manifest.annotators)
     groups = _new_groups(model, data, group)
     data = _newcomers_items(data, known)
     newcomers = [name for name in data.annotators if name not in known]
-    coded = Coded(data, newcomers)
+    voted = {coded.question: coded for coded in code_questions(data, newcomers)}
+    first = next(iter(voted.values()))
 
-    features = backend.reader.features(coded.texts, coded.contexts)
+    read = backend.read(first.texts, first.contexts)
     communities = [np.flatnonzero(np.isin(newcomers, members)) for members in groups.values()]
-    rows = fit_jurors(backend.jurors, manifest.population, features, coded, communities)
+    all_jurors, questions = [], []
+    for question, jurors in zip(manifest.questions, backend.jurors, strict=True):
+        population = question.population
+        rows = np.tile(jurors.table[list(population)].mean(axis=0), (len(newcomers), 1))
+        if coded := voted.get(question.name):
+            rows = fit_jurors(jurors, population, jurors.features(read), coded, communities)
+            if join_population:
+                population += tuple((len(known) + coded.voters).tolist())
+        all_jurors.append(replace(jurors, table=np.vstack([jurors.table, rows])))
+        questions.append(question.model_copy(update={"population": population}))
     annotators = (*manifest.annotators, *newcomers)
-    joined = range(len(known), len(annotators)) if join_population else ()
     groups = {name: sorted(set(ids) & set(annotators)) for name, ids in groups.items()}
     changes = {
         "annotators": annotators,
-        "population": (*manifest.population, *joined),
+        "questions": tuple(questions),
         "groups": manifest.groups | {name: ids for name, ids in groups.items() if ids},
     }
-    _report(coded, join_population)
+    _report(data.votes["annotator"].value_counts()[newcomers], join_population)
     return Model(
-        manifest.model_copy(update=changes),
-        JuryBackend(
-            backend.reader, Jurors(np.vstack([backend.jurors.table, rows]), backend.jurors.scale)
-        ),
-        np.union1d(model._seen, seen_texts(data)),
+        Predictor(
+            manifest.model_copy(update=changes),
+            replace(backend, jurors=tuple(all_jurors)),
+            np.union1d(predictor.seen, seen_texts(data)),
+            predictor.hardware,
+        )
     )
 
 
@@ -122,12 +144,11 @@ def _newcomers_items(data: Dataset, known: set[str]) -> Dataset:
     return data.subset(voted & ~held_out)
 
 
-def _report(data: Coded, joined: bool) -> None:
-    votes = np.array([len(own) for own in data.votes_of_annotator])
+def _report(votes: pd.Series, joined: bool) -> None:
     console.note(
         f"Added {counted(len(votes), 'annotator')} from {counted(votes.sum(), 'vote')}: "
-        f"{listed(data.annotators)}. They {'count' if joined else 'do not count'} in the "
+        f"{listed(votes.index)}. They {'count' if joined else 'do not count'} in the "
         "population's answer."
     )
-    if few := [name for name, n in zip(data.annotators, votes, strict=True) if n < _FEW_VOTES]:
+    if len(few := votes.index[votes < _FEW_VOTES]):
         console.note(f"With under {_FEW_VOTES} votes, these stay near the others: {listed(few)}.")

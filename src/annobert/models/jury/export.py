@@ -1,6 +1,7 @@
 """`annobert.export`: write the ONNX form of a jury, once it is seen to answer the same."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,11 +9,12 @@ from annobert import console
 from annobert.demo import sample_votes
 from annobert.errors import AnnoBERTError, counted
 from annobert.extras import require_extra
-from annobert.files import PathLike
-from annobert.inference.contract import Panel
-from annobert.inference.model import Model, require_model
-from annobert.inference.saving import check_model_output
-from annobert.models.jury.backend import JuryBackend
+from annobert.files import PathLike, refuse_input_as_output
+from annobert.inference.model import Model, predictor_of
+from annobert.inference.predictor import Predictor
+from annobert.inference.storage import check_model_output, write_model
+from annobert.models.jury.backend import JuryBackend, jury_of
+from annobert.wording import option
 
 # The largest and the mean change in a p_ that each form may make.
 _TOLERANCES = {"onnx": (1e-3, 1e-4), "onnx-int8": (0.25, 0.02)}
@@ -27,21 +29,29 @@ def export(
     texts: Iterable[str] | None = None,
     overwrite: bool = False,
 ) -> Model:
-    """Save a jury model in a form that `annobert.load` opens without PyTorch, and return it.
+    """Save a jury in a form that `annobert.load` opens without PyTorch.
 
-    Its answers are first checked against the model's own, on `texts` or on built-in ones.
-    `int8` is faster, and moves a `p_` by about 0.01, depending on the other texts in its batch.
+    Args:
+        model: A trained jury.
+        out: The folder to write.
+        int8: Faster and smaller, and moves a `p_` by about 0.01.
+        texts: Check the export against the model on these, in place of built-in ones.
+        overwrite: Replace a model that is in `out`.
+
+    Returns:
+        The exported Model.
+
+    Example:
+        >>> annobert.export(model, "exported").classes
+        ['fine', 'rude']
     """
-    require_model(model)
-    backend, manifest = model._backend, model._manifest
-    if not isinstance(backend, JuryBackend):
-        raise AnnoBERTError(
-            f"Only a jury model can be exported, and this one is {manifest.settings.model}."
-        )
+    predictor = predictor_of(model)
+    backend, manifest = jury_of(predictor, "exported"), predictor.manifest
     if manifest.runtime != "torch":
         raise AnnoBERTError("This model is already an export. Give the one that was trained.")
+    refuse_input_as_output(out, [predictor.origin] if predictor.origin else [])
     check_model_output(out, overwrite=overwrite)
-    checked = _built_in_texts() if texts is None else model._inputs(texts, None)[0]
+    checked = _built_in_texts() if texts is None else predictor.checked_inputs(texts, None)[0]
     if not checked:
         raise AnnoBERTError("There are no texts to check the export on. Give some, or none.")
     require_extra("export")
@@ -52,16 +62,15 @@ def export(
     assert isinstance(backend.reader, TorchReader)
     network = backend.reader.network
     console.note("Tracing the network. This takes up to a minute.")
-    reader = OnnxReader(to_graph(network, int8=int8), network.encoder.text)
-    exported = Model(
+    exported = Predictor(
         manifest.model_copy(update={"runtime": "onnx-int8" if int8 else "onnx"}),
-        JuryBackend(reader, backend.jurors),
-        model._seen,
+        JuryBackend(OnnxReader(to_graph(network, int8=int8), network.encoder.text), backend.jurors),
+        predictor.seen,
     )
     exact = JuryBackend(TorchReader(network, mixed_precision="off"), backend.jurors)
-    _check_parity(Model(manifest, exact, model._seen), exported, checked)
-    exported.save(out, overwrite=overwrite)
-    return exported
+    _check_parity(replace(predictor, backend=exact), exported, checked)
+    write_model(exported, out, overwrite=overwrite)
+    return Model(exported)
 
 
 def _built_in_texts() -> list[str]:
@@ -70,19 +79,23 @@ def _built_in_texts() -> list[str]:
     return [*texts, "", *(" ".join(texts[-count:]) for count in (2, 5, 10, 50))]
 
 
-def _check_parity(model: Model, exported: Model, texts: list[str]) -> None:
-    people = range(len(model.annotators))[:_ANNOTATORS_CHECKED]
-    panels = [model._panel(None, None), *(Panel.equal([one]) for one in people)]
-    contexts = texts[::-1] if model._manifest.uses_context else None
-    ours, theirs = (np.array(one._ask(texts, contexts, panels)) for one in (model, exported))
+def _check_parity(model: Predictor, exported: Predictor, texts: list[str]) -> None:
+    people = model.manifest.annotators[:_ANNOTATORS_CHECKED]
+    panels = [panel for who in (None, *people) for panel in model.panels(who)]
+    contexts = texts[::-1] if model.manifest.uses_context else None
+    ours, theirs = (np.hstack(one.ask(texts, contexts, panels)) for one in (model, exported))
     gaps = np.abs(ours - theirs)
     found = (
         f"On {counted(len(texts), 'text')}, a p_ moves by {gaps.mean():.2g} on average and "
         f"{gaps.max():.2g} at most."
     )
-    largest, mean = _TOLERANCES[exported._manifest.runtime]
+    largest, mean = _TOLERANCES[exported.manifest.runtime]
     if not (gaps.max() <= largest and gaps.mean() <= mean):
-        is_int8 = exported._manifest.runtime == "onnx-int8"
-        advice = "Export it without --int8." if is_int8 else "Use the model as it was trained."
+        is_int8 = exported.manifest.runtime == "onnx-int8"
+        advice = (
+            f"Export it without {option('int8', True)}."
+            if is_int8
+            else "Use the model as it was trained."
+        )
         raise AnnoBERTError(f"The export answers differently, and was not saved. {found} {advice}")
     console.note(f"Checked against the model. {found}")

@@ -4,14 +4,15 @@ import torch
 from torch import Tensor, nn
 
 from annobert.encoders.encoder import Encoder
+from annobert.models.jury.jurors import RANK
 
-RANK = 8
-# Without it the encoder learns the votes by heart before the directions learn who minds what.
+# Speeds up the annotators' weights, which otherwise learn only after the encoder has overfitted.
 _WEIGHT_GAIN = 4.0
 
 
 class JuryReader(nn.Module):
-    """For each text, 2 + RANK rows of class logits: gold's, everyone's, then the directions.
+    """For each text, 2 + RANK rows of logits over every question's classes:
+     gold's, everyone's, then the directions.
 
     An annotator's logits are everyone's, plus their bias, plus their own mix of the directions.
     With `attends`, each row has its own attention over the tokens, so that an annotator's mix
@@ -41,6 +42,8 @@ class JuryReader(nn.Module):
 class JurorTable(nn.Module):
     """A row for each annotator: a bias for each class, then a weight for each direction.
 
+    The weights are shared between questions, each of which has its own directions.
+
     With `known` vectors (CTR's, say), a row is a linear map of those plus, unless `frozen`,
     a part of its own.
     """
@@ -52,10 +55,10 @@ class JurorTable(nn.Module):
         centred = known - known.mean(dim=0)
         self.register_buffer("known", centred / centred.norm(dim=1).mean().clamp(min=1e-6))
         self.map = nn.Parameter(torch.zeros(known.shape[1], classes + RANK))
-        # The directions start at zero, and learn only as fast as these weights are large.
+        # The directions start at zero, so their gradient is zero unless these weights are not.
         own = torch.cat([torch.zeros(len(known), classes), 0.3 * torch.randn(len(known), RANK)], 1)
         self.own = nn.Parameter(torch.zeros_like(own) if frozen else own, requires_grad=not frozen)
 
-    def forward(self, annotators: Tensor) -> Tensor:
-        rows = self.own.index_select(0, annotators) + self.known[annotators] @ self.map
+    def forward(self) -> Tensor:
+        rows = self.own + self.known @ self.map
         return torch.cat([rows[:, :-RANK], _WEIGHT_GAIN * rows[:, -RANK:]], dim=1)

@@ -76,8 +76,11 @@ def _quiet() -> Iterator[None]:
     """The exporter and the quantiser advise on matters that a user cannot act on."""
     level = logging.root.manager.disable
     logging.disable(logging.WARNING)
+    # The quantiser logs to the root logger, which would give it a handler if it had none.
+    logging.root.addHandler(placeholder := logging.NullHandler())
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
+        logging.root.removeHandler(placeholder)
         logging.disable(level)

@@ -8,25 +8,24 @@ from typing import Self
 
 import numpy as np
 import onnxruntime
-from tokenizers import Tokenizer
 
 from annobert import console
 from annobert.arrays import Floats, Ints
 from annobert.encoders.batching import prediction_batches
-from annobert.encoders.tokens import InputBuilder
-from annobert.inference.contract import ENCODER_FOLDER, GRAPH_FILE, TOKENIZER_FILE
+from annobert.encoders.tokens import InputBuilder, Tokens
 from annobert.inference.manifest import Manifest
 
+GRAPH_FILE = "reader.onnx"
 _TOKENS_IN_A_BATCH = 512
 # A server's batches are small, and would otherwise be largely padding.
 _MOST_PADDING = 8
 
 
 class OnnxReader:
-    """Each core runs its own small batches, which beats all cores sharing every product."""
+    """Each core runs its own small batches, which beats sharing each matmul between cores."""
 
     def __init__(self, graph: bytes, text: InputBuilder) -> None:
-        self._graph, self._text = graph, text
+        self._graph, self.inputs = graph, text
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
@@ -35,34 +34,31 @@ class OnnxReader:
 
     @classmethod
     def read(cls, folder: Path, manifest: Manifest) -> Self:
-        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         return cls(
-            (folder / GRAPH_FILE).read_bytes(), InputBuilder(tokenizer, 0, manifest.settings)
+            (folder / GRAPH_FILE).read_bytes(), InputBuilder.read(folder, 0, manifest.settings)
         )
 
-    def features(self, texts: Sequence[str], contexts: Sequence[str]) -> Floats:
-        inputs = self._text.encode(texts, contexts)
-        features = np.empty((len(texts), *self._session.get_outputs()[0].shape[1:]))
+    def run(self, windows: Sequence[Tokens]) -> Floats:
+        features = np.empty((len(windows), *self._session.get_outputs()[0].shape[1:]))
 
-        def run(rows: Ints) -> int:
-            ids, segments = self._text.pad([inputs[row] for row in rows])
+        def run_batch(rows: Ints) -> int:
+            ids, segments = self.inputs.pad([windows[row] for row in rows])
             feed = {"ids": np.where(segments > 0, ids, self._pad_id), "segments": segments}
             features[rows] = self._session.run(None, feed)[0]
             return len(rows)
 
-        lengths = [len(tokens.ids) for tokens in inputs]
+        lengths = [len(tokens.ids) for tokens in windows]
         batches = prediction_batches(lengths, _TOKENS_IN_A_BATCH, most_padding=_MOST_PADDING)
         with (
             ThreadPoolExecutor(_cores()) as pool,
-            console.progress("Reading texts", len(inputs), "texts") as bar,
+            console.progress("Reading texts", len(windows), "texts") as bar,
         ):
-            for done in pool.map(run, batches):
+            for done in pool.map(run_batch, batches):
                 bar.update(done)
         return features
 
     def write(self, folder: Path) -> None:
-        (folder / ENCODER_FOLDER).mkdir()
-        self._text.tokenizer.save(str(folder / TOKENIZER_FILE))
+        self.inputs.write(folder)
         (folder / GRAPH_FILE).write_bytes(self._graph)
 
 

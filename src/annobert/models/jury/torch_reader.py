@@ -10,11 +10,13 @@ from safetensors.torch import load_file
 
 from annobert.arrays import Floats
 from annobert.encoders.encoder import saved_encoder
-from annobert.encoders.hardware import choose_device
+from annobert.encoders.hardware import choose_device, own_random_state
 from annobert.encoders.runner import EncoderRunner, write_network
-from annobert.inference.contract import ENCODER_FOLDER, WEIGHTS_FILE
+from annobert.encoders.tokens import ENCODER_FOLDER, InputBuilder, Tokens
+from annobert.files import WEIGHTS_FILE
 from annobert.inference.manifest import Manifest
-from annobert.models.jury.network import RANK, JuryReader
+from annobert.models.jury.jurors import RANK
+from annobert.models.jury.network import JuryReader
 from annobert.settings import Hardware
 
 
@@ -24,20 +26,26 @@ class TorchReader:
         self._runner = EncoderRunner(network.encoder, mixed_precision)
 
     @classmethod
+    @own_random_state()
     def read(cls, folder: Path, manifest: Manifest, hardware: Hardware) -> Self:
+        weights = load_file(folder / WEIGHTS_FILE)
         network = JuryReader(
             saved_encoder(folder / ENCODER_FOLDER, manifest.settings),
-            classes=len(manifest.classes),
-            attends=manifest.settings.fusion_layers > 0,
+            classes=len(weights["head.bias"]) // (2 + RANK),
+            attends="queries" in weights,
         )
-        network.load_state_dict(load_file(folder / WEIGHTS_FILE))
+        network.load_state_dict(weights)
         return cls(network.to(choose_device(hardware.device)), hardware.mixed_precision)
 
+    @property
+    def inputs(self) -> InputBuilder:
+        return self.network.encoder.text
+
     @torch.inference_mode()
-    def features(self, texts: Sequence[str], contexts: Sequence[str]) -> Floats:
+    def run(self, windows: Sequence[Tokens]) -> Floats:
         network = self.network.eval()
-        features = np.empty((len(texts), 1 + RANK, network.classes))
-        for rows, states, segments in self._runner.states(texts, contexts):
+        features = np.empty((len(windows), 1 + RANK, network.classes))
+        for rows, states, segments in self._runner.states(windows):
             # The first row, gold's, only helps in training.
             features[rows] = network.summarise(states, segments)[:, 1:].cpu().numpy()
         return features

@@ -1,183 +1,181 @@
 """Training a jury: every vote as its own annotator's, and gold where there is one."""
 
-import math
+from functools import partial
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from annobert.annotators.peers import Peers
-from annobert.arrays import Bools, Floats, Ints
+from annobert.arrays import Floats, Ints
 from annobert.data.coded import Coded
-from annobert.data.label_words import label_words
-from annobert.decision.choosing import Validation, validate
+from annobert.decision.choosing import HeldOut
 from annobert.embeddings.embed import annotator_vectors
-from annobert.encoders.encoder import Encoder
-from annobert.inference.contract import Panel, RowQueries
-from annobert.models.jury.backend import JuryBackend
-from annobert.models.jury.jurors import Jurors
-from annobert.models.jury.network import RANK, JurorTable, JuryReader
+from annobert.encoders.batching import prediction_batches
+from annobert.encoders.encoder import pretrained_encoder
+from annobert.encoders.tokens import keep_ends
+from annobert.fitting.job import FitJob
+from annobert.fitting.loop import fit_network
+from annobert.fitting.task import votes_in_share
+from annobert.inference.contract import Panel
+from annobert.models.jury.backend import JuryBackend, read_texts
+from annobert.models.jury.calibration import Unseen, fit_calibration, predictions
+from annobert.models.jury.initial import JUROR_PENALTY, relative_biases, start_head
+from annobert.models.jury.jurors import RANK, Jurors
+from annobert.models.jury.network import JurorTable, JuryReader
+from annobert.models.jury.sampling import EasyItemSampler
 from annobert.models.jury.torch_reader import TorchReader
-from annobert.settings import Settings
-from annobert.stats.regression import fit_softmax
+from annobert.models.jury.windows import default_pooling
 
 _HEAD_RATE = 5e-4
 _JUROR_RATE = 5e-3
 _GOLD_WEIGHT = 0.5
-# A Gaussian prior on each annotator's row, which holds those with few votes near the population.
-_JUROR_PENALTY = 4.0
-# How far calibration may be expected to move a scale or a class's offset.
-_CALIBRATION_SPREAD = 0.5
+# Bounds the memory of a step. Prediction reads up to max_windows.
+_WINDOWS_TRAINED = 8
+# A batch's windows go through the encoder in groups of like length.
+_MOST_PADDING = 24
+_TOKENS_IN_A_GROUP = 2**16
 
 
 class JuryTask:
     judged_by = "vote_loss"
 
-    def __init__(self, encoder: Encoder, data: Coded, held_out: Coded, settings: Settings) -> None:
-        self._encoder, self._data, self._held_out = encoder, data, held_out
-        self._settings, self.text, self.words = settings, encoder.text, encoder.words
-        self.inputs = encoder.text.encode(data.texts, data.contexts)
-        self.lengths: Ints = np.array([len(tokens.ids) for tokens in self.inputs])
+    def __init__(self, job: FitJob) -> None:
+        self._settings = settings = job.settings
+        self._questions = [data.with_gold_as_votes() for data in job.training]
+        self._validation, first = job.validation, job.training[0]
+        edges = list(accumulate((len(data.classes) for data in self._questions), initial=0))
+        self._columns = [slice(*pair) for pair in pairwise(edges)]
+        self._poolings = [default_pooling(data) for data in self._questions]
 
-        classes = len(data.classes)
-        self._reader = JuryReader(encoder, classes=classes, attends=settings.fusion_layers > 0)
-        known: Floats = np.zeros((len(data.annotators), 0))
-        if settings.use_annotators and settings.embedding != "learnt":
-            known = annotator_vectors(data, settings, learnt_size=0)
+        encoder = pretrained_encoder(settings)
+        self.text, self.words = encoder.text, encoder.words
+        self._windows = [
+            keep_ends(own, _WINDOWS_TRAINED, settings.truncation)
+            for own in encoder.text.windows(first.texts, first.contexts)
+        ]
+        self.inputs = list(chain.from_iterable(self._windows))
+        self.lengths: Ints = np.array([len(own[0].ids) for own in self._windows])
+        self._sampler = EasyItemSampler(self._questions, settings.easy_share, settings.seed)
+
+        self._reader = JuryReader(encoder, classes=edges[-1], attends=settings.fusion_layers > 0)
         self._jurors = JurorTable(
-            torch.tensor(known, dtype=torch.float32),
-            classes=classes,
+            torch.tensor(self._known_vectors(job), dtype=torch.float32),
+            classes=edges[-1],
             frozen=settings.embedding_is_frozen or not settings.use_annotators,
         )
         self.network: nn.Module = nn.ModuleList([self._reader, self._jurors])
+        for data, columns in zip(job.training, self._columns, strict=True):
+            start_head(self._reader, columns, data.with_gold_as_votes(), settings)
+            if self._jurors.own.requires_grad and len(data.voters) > 1:
+                self._jurors.own.data[:, columns] = torch.from_numpy(relative_biases(data))
 
-        is_easy = _easy_items(data)
-        self._hard = np.flatnonzero(~is_easy)
-        self._easy = np.random.default_rng(settings.seed).permutation(np.flatnonzero(is_easy))
-        # Never fewer than the rest, so that balanced data is read whole.
-        wanted = max(math.ceil(settings.easy_share * len(self._easy)), len(self._hard))
-        self._easy_in_epoch = min(wanted, len(self._easy))
-        # Half of the way, in logarithms, to standing for those not read. Calibration does the rest.
-        easy_weight = math.sqrt(len(self._easy) / max(self._easy_in_epoch, 1))
-        self._weights = np.where(is_easy, easy_weight, 1.0)
-        self._weights /= self._weights[self.instances(0)].mean()
-        self._start_head()
-        if self._jurors.own.requires_grad:
-            self._jurors.own.data[:, :classes] = torch.from_numpy(_leanings(data))
-
-    @torch.no_grad()
-    def _start_head(self) -> None:
-        """Start from the classes' frequencies and, if asked, from their label words."""
-        data, encoder, head = self._data, self._encoder, self._reader.head
-        classes = len(data.classes)
-        log_frequency = torch.from_numpy(data.counts.sum(axis=0) + 1.0).log()
-        head.weight[2 * classes :], head.bias[2 * classes :] = 0, 0
-        head.bias[: 2 * classes] = (log_frequency - log_frequency.mean()).repeat(2)
-        if self._settings.label_text:
-            words = label_words(data.classes, data.positive, self._settings)
-            ids, segments = encoder.tensors(
-                encoder.text.pad(encoder.text.encode(words, [""] * classes))
-            )
-            states = encoder.eval()(ids, segments) * (segments > 0)[..., None]
-            meanings = nn.functional.normalize(states.sum(dim=1), dim=1)
-            contrasts = nn.functional.normalize(meanings - meanings.mean(dim=0), dim=1)
-            head.weight[: 2 * classes] = contrasts.repeat(2, 1) / 2
+    def _known_vectors(self, job: FitJob) -> Floats:
+        if not job.settings.use_annotators or job.settings.embedding == "learnt":
+            return np.zeros((len(job.training[0].annotators), 0))
+        return np.hstack([annotator_vectors(d, job.settings, learnt_size=0) for d in job.training])
 
     def instances(self, epoch: int) -> Ints:
-        """Every other item, and the easy ones by turns."""
-        turn = np.arange(epoch * self._easy_in_epoch, (epoch + 1) * self._easy_in_epoch)
-        return np.concatenate([self._hard, self._easy.take(turn, mode="wrap")])
+        return self._sampler.items(epoch)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         head = [p for name, p in self._reader.named_parameters() if not name.startswith("encoder")]
         return [
-            {"params": list(self._encoder.parameters())},
+            {"params": list(self._reader.encoder.parameters())},
             {"params": head, "lr": _HEAD_RATE},
             {"params": list(self._jurors.parameters()), "lr": _JUROR_RATE},
         ]
 
-    def loss(self, batch: Ints) -> Tensor:
-        data, encoder = self._data, self._encoder
-        read = self._reader(*encoder.tensors(encoder.text.pad([self.inputs[at] for at in batch])))
+    def loss(self, batch: Ints, whole: Ints) -> Tensor:
+        read, is_window = self._read(batch)
+        with torch.autocast(read.device.type, enabled=False):
+            table = self._jurors()
+            # The last row, which the annotator -1 selects, answers for anonymous votes.
+            table = torch.cat([table, table.mean(dim=0, keepdim=True)])
+            losses = []
+            for data, columns, pooling in zip(
+                self._questions, self._columns, self._poolings, strict=True
+            ):
+                features = read[..., columns]
+                scores = pooling.sharpness * features[:, :, 1] @ read.new_tensor(pooling.alarm)
+                attention = scores.masked_fill(~is_window, -torch.inf).softmax(dim=1)
+                pooled = (attention[..., None, None] * features).sum(dim=1)
+                rows = torch.cat([table[:, columns], table[:, -RANK:]], dim=1)
+                losses.append(self._question_loss(data, pooled, rows, batch, whole))
+        votes = sum(data.vote_weight.sum() for data in self._questions)
+        return torch.stack(losses).mean() + JUROR_PENALTY * self._jurors.own.square().sum() / votes
 
-        def tensor(values: Any) -> Tensor:
+    def _read(self, batch: Ints) -> tuple[Tensor, Tensor]:
+        """Features by item and window, and which of those windows exist."""
+        encoder, windows = self._reader.encoder, [one for at in batch for one in self._windows[at]]
+        lengths = [len(tokens.ids) for tokens in windows]
+        groups = list(prediction_batches(lengths, _TOKENS_IN_A_GROUP, most_padding=_MOST_PADDING))
+        read = torch.cat(
+            [
+                self._reader(*encoder.tensors(encoder.text.pad([windows[at] for at in group])))
+                for group in groups
+            ]
+        )
+        counts = np.array([len(self._windows[at]) for at in batch])
+        is_window = np.arange(counts.max()) < counts[:, None]
+        places = np.zeros(is_window.shape, dtype=int)
+        places[is_window] = np.argsort(np.concatenate(groups))
+        by_item = read.index_select(0, torch.as_tensor(places.ravel(), device=read.device))
+        return by_item.unflatten(0, places.shape), torch.as_tensor(is_window, device=read.device)
+
+    def _question_loss(
+        self, data: Coded, read: Tensor, table: Tensor, batch: Ints, whole: Ints
+    ) -> Tensor:
+        def indices(values: Ints) -> Tensor:
             return torch.as_tensor(values, device=read.device)
 
-        votes, owners = data.votes_of_batch(batch)
-        places = tensor(owners)
-        weights, gold = tensor(self._weights[batch].astype(np.float32)), tensor(data.gold[batch])
-        with torch.autocast(read.device.type, enabled=False):
-            rows = self._jurors(tensor(data.vote_annotator[votes]))
-            bias, mix = rows.tensor_split([len(data.classes)], dim=1)
-            of_vote = read.index_select(0, places)
-            logits = of_vote[:, 1] + bias + (mix[:, :, None] * of_vote[:, 2:]).sum(dim=1)
-            on_votes = self._losses(logits, tensor(data.vote_label[votes])) * weights[places]
-            on_gold = self._losses(read[:, 0], gold.clamp(min=0)) * weights * (gold >= 0)
-        penalty = _JUROR_PENALTY * self._jurors.own.square().sum() / len(data.vote_item)
-        return on_votes.sum() / max(len(votes), 1) + _GOLD_WEIGHT * on_gold.mean() + penalty
+        (votes, places), weights = data.votes_of_batch(batch), self._sampler.weights[batch]
+        rows = table.index_select(0, indices(data.vote_annotator[votes] % len(table)))
+        bias, mix = rows.tensor_split([len(data.classes)], dim=1)
+        of_vote = read.index_select(0, indices(places))
+        logits = of_vote[:, 1] + bias + (mix[:, :, None] * of_vote[:, 2:]).sum(dim=1)
+        on_votes = _losses(logits, indices(data.vote_label[votes]), data.ordered)
+        on_votes = on_votes @ read.new_tensor(weights[places] * data.vote_weight[votes])
+        gold = data.gold[batch]
+        on_gold = _losses(read[:, 0], indices(gold.clip(min=0)), data.ordered)
+        on_gold = on_gold @ read.new_tensor(weights * (gold >= 0))
+        return on_votes / votes_in_share(data, batch, whole) + _GOLD_WEIGHT * on_gold / len(batch)
 
-    def _losses(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """Cross-entropy and, on a scale, the ranked probability score: near misses cost less."""
-        losses = nn.functional.cross_entropy(logits, labels, reduction="none")
-        if self._data.ordered:
-            gaps = logits.softmax(dim=1) - nn.functional.one_hot(labels, logits.shape[1])
-            losses = losses + gaps.cumsum(dim=1).square().sum(dim=1)
-        return losses
-
-    def validate(self) -> tuple[JuryBackend, Validation]:
-        data = self._held_out
-        with torch.no_grad():
-            everyone = torch.arange(len(data.annotators), device=self._jurors.own.device)
-            raw = Jurors(self._jurors(everyone).cpu().double().numpy(), scale=1.0)
-        reader = TorchReader(self._reader, self._settings.mixed_precision)
-        features = reader.features(data.texts, data.contexts)
-        jurors = _calibrated(raw, features, data)
-        population = Panel.equal(range(len(data.annotators)))
-        survey = RowQueries.of_votes(data, population)
-        answers = [jurors.shares(features[rows], panel) for rows, panel in survey.questions]
-        on_votes = survey.gather(answers, len(data.classes))
-        on_items = jurors.shares(features, population)
-        return JuryBackend(reader, jurors), validate(data, self._settings, on_items, on_votes)
-
-
-def _leanings(data: Coded) -> Floats:
-    """Each annotator's bias beside the others on the same items.
-
-    A run has too few steps to learn these from nothing, and the directions would stand in for them.
-    """
-    peers, classes = Peers(data), len(data.classes)
-    leanings, logits = np.zeros((len(data.annotators), classes)), np.log(peers.expected)
-    for annotator, votes in peers.votes_of.items():
-        leanings[annotator] = fit_softmax(
-            logits[votes],
-            np.zeros((len(votes), 0, classes)),
-            peers.label[votes],
-            mean=np.zeros(classes),
-            covariance=np.eye(classes) / (2 * _JUROR_PENALTY),
+    def validate(self) -> tuple[JuryBackend, list[HeldOut]]:
+        reader, first = (
+            TorchReader(self._reader, self._settings.mixed_precision),
+            self._validation[0],
         )
-    return leanings
+        read = read_texts(reader, first.texts, first.contexts)
+        calibrated, held_out = [], []
+        for raw, data, trained in zip(
+            self._raw_jurors(), self._validation, self._questions, strict=True
+        ):
+            jurors = fit_calibration([Unseen(raw, read, data.with_gold_as_votes())]).applied(raw)
+            calibrated.append(jurors)
+            held_out.append(predictions(jurors, read, data, Panel.equal(trained.voters)))
+        return JuryBackend(reader, tuple(calibrated)), held_out
+
+    @torch.no_grad()
+    def _raw_jurors(self) -> list[Jurors]:
+        table, identity = self._jurors().cpu().double().numpy(), np.eye(self._reader.classes)
+        return [
+            Jurors(
+                np.hstack([table[:, columns], table[:, -RANK:]]), 1.0, identity[:, columns], pooling
+            )
+            for columns, pooling in zip(self._columns, self._poolings, strict=True)
+        ]
 
 
-def _easy_items(data: Coded) -> Bools:
-    """Those that everyone put in the commonest class. With a rare class, that is most of them."""
-    commonest = data.counts.sum(axis=0).argmax()
-    return (data.shares[:, commonest] == 1) & (data.gold == commonest)
+def _losses(logits: Tensor, labels: Tensor, ordered: bool) -> Tensor:
+    """Cross-entropy and, on a scale, the ranked probability score: near misses cost less."""
+    losses = nn.functional.cross_entropy(logits, labels, reduction="none")
+    if ordered:
+        gaps = logits.softmax(dim=1) - nn.functional.one_hot(labels, logits.shape[1])
+        losses = losses + gaps.cumsum(dim=1).square().sum(dim=1)
+    return losses
 
 
-def _calibrated(jurors: Jurors, features: Floats, data: Coded) -> Jurors:
-    """Refit, to held-out votes, each class's offset and how much each part of a logit counts."""
-    classes = len(data.classes)
-    of_vote = features[data.vote_item]
-    parts = np.stack([of_vote[:, 0], *jurors.personal_logits(of_vote, data.vote_annotator)], axis=1)
-    fitted = fit_softmax(
-        np.zeros((len(parts), classes)),
-        parts,
-        data.vote_label,
-        mean=np.array([0.0] * classes + [1, 1, 1]),
-        covariance=_CALIBRATION_SPREAD**2 * np.eye(classes + 3),
-    )
-    shared_scale, bias_scale, weight_scale = np.maximum(fitted[classes:], 0.05)
-    table = jurors.table * np.repeat([bias_scale, weight_scale], [classes, RANK])
-    table[:, :classes] += fitted[:classes]
-    return Jurors(table, float(shared_scale))
+make_task = JuryTask
+fit = partial(fit_network, make_task=make_task)

@@ -6,19 +6,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from tokenizers import Tokenizer
 
 from annobert.arrays import Floats
 from annobert.encoders.batching import prediction_batches
-from annobert.encoders.hardware import choose_device
+from annobert.encoders.hardware import choose_device, own_random_state
 from annobert.encoders.runner import write_weights
 from annobert.encoders.tokens import InputBuilder, Tokens
-from annobert.inference.contract import (
-    ENCODER_FOLDER,
-    TOKENIZER_FILE,
-    WEIGHTS_FILE,
-    TextOnlyBackend,
-)
+from annobert.files import WEIGHTS_FILE
+from annobert.inference.contract import TextOnlyBackend
 from annobert.inference.manifest import Manifest
 from annobert.models.leam.network import Leam
 from annobert.settings import Hardware
@@ -41,15 +36,19 @@ class LeamBackend(TextOnlyBackend):
             answers[rows] = logits.cpu().double().softmax(dim=-1).numpy()
         return answers
 
+    @property
+    def inputs(self) -> InputBuilder:
+        return self.text
+
     def write(self, folder: Path) -> None:
-        (folder / ENCODER_FOLDER).mkdir()
-        self.text.tokenizer.save(str(folder / TOKENIZER_FILE))
+        self.text.write(folder)
         write_weights(self.network, folder)
 
 
-def read(folder: Path, manifest: Manifest, hardware: Hardware) -> LeamBackend:
+@own_random_state()
+def load(folder: Path, manifest: Manifest, hardware: Hardware) -> LeamBackend:
     weights = load_file(folder / WEIGHTS_FILE)
     network = Leam(weights["words.weight"].clone(), weights["labels"].clone(), dropout=0)
     network.load_state_dict(weights)
-    text = InputBuilder(Tokenizer.from_file(str(folder / TOKENIZER_FILE)), 0, manifest.settings)
+    text = InputBuilder.read(folder, 0, manifest.settings)
     return LeamBackend(network.to(choose_device(hardware.device)), text)

@@ -1,5 +1,6 @@
-"""Training LEAM on gold, with each label's own vector held to its class."""
+"""Training LEAM on gold, with a second loss that classifies each label's own vector."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +10,22 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from annobert.arrays import Ints
-from annobert.data.coded import Coded
 from annobert.data.label_words import label_words
-from annobert.decision.choosing import Validation, validate
+from annobert.decision.choosing import HeldOut
 from annobert.encoders.encoder import pretrained_encoder
 from annobert.encoders.tokens import InputBuilder
+from annobert.fitting.job import FitJob
+from annobert.fitting.loop import fit_network
 from annobert.models.leam.backend import LeamBackend
 from annobert.models.leam.network import Leam
 from annobert.models.leam.word_vectors import read_word_vectors
-from annobert.settings import Settings
 
 
 class LeamTask:
     judged_by = "macro_f1"
 
-    def __init__(self, data: Coded, held_out: Coded, settings: Settings) -> None:
+    def __init__(self, job: FitJob) -> None:
+        (data,), (held_out,), settings = job.training, job.validation, job.settings
         self._data, self._held_out, self._settings = data, held_out, settings
         names = label_words(data.classes, data.positive, settings)
         if settings.word_vectors:
@@ -38,7 +40,7 @@ class LeamTask:
             )
         self.text = InputBuilder(tokenizer, 0, settings)
         labels = torch.stack([words[ids or [0]].mean(dim=0) for ids in self.text.pieces(names)])
-        # Noise parts two labels whose words are both unknown.
+        # Noise breaks the symmetry between labels whose words are both unknown.
         leam = Leam(
             words, labels + 0.01 * words.std() * torch.randn_like(labels), dropout=settings.dropout
         )
@@ -54,7 +56,7 @@ class LeamTask:
     def parameter_groups(self) -> list[dict[str, Any]]:
         return [{"params": list(self.network.parameters())}]
 
-    def loss(self, batch: Ints) -> Tensor:
+    def loss(self, batch: Ints, whole: Ints) -> Tensor:
         leam = self._backend.network
         logits = self._backend.logits([self.inputs[at] for at in batch]).float()
         on_gold = cross_entropy(
@@ -63,7 +65,11 @@ class LeamTask:
         own_classes = torch.arange(len(leam.labels), device=logits.device)
         return on_gold + cross_entropy(leam.classifier(leam.labels).float(), own_classes)
 
-    def validate(self) -> tuple[LeamBackend, Validation]:
+    def validate(self) -> tuple[LeamBackend, list[HeldOut]]:
         data = self._held_out
         probabilities = self._backend.probabilities(data.texts, data.contexts)
-        return self._backend, validate(data, self._settings, probabilities)
+        return self._backend, [HeldOut(data, probabilities)]
+
+
+make_task = LeamTask
+fit = partial(fit_network, make_task=make_task)

@@ -8,7 +8,8 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from annobert.arrays import Floats
-from annobert.inference.contract import WEIGHTS_FILE, TextOnlyBackend
+from annobert.files import WEIGHTS_FILE
+from annobert.inference.contract import TextOnlyBackend
 from annobert.inference.manifest import Manifest
 from annobert.models.tfidf.classifier import Tfidf
 from annobert.settings import Hardware
@@ -26,5 +27,5 @@ class TfidfBackend(TextOnlyBackend):
         save_file(arrays, folder / WEIGHTS_FILE)
 
 
-def read(folder: Path, manifest: Manifest, hardware: Hardware) -> TfidfBackend:
+def load(folder: Path, manifest: Manifest, hardware: Hardware) -> TfidfBackend:
     return TfidfBackend(Tfidf(**load_file(folder / WEIGHTS_FILE)))

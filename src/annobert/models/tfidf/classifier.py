@@ -60,15 +60,15 @@ class Tfidf:
             weights[:, fitted], bias[fitted] = regression.coef_.T, regression.intercept_
             candidates.append(cls(terms, idf, weights, bias))
         losses = [
-            metrics.cross_entropies(held_out.shares, one._of_counts(held_out_counts)).sum()
+            metrics.cross_entropies(held_out.shares, one.of_counts(held_out_counts)).sum()
             for one in candidates
         ]
         return candidates[int(np.argmin(losses))]
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
-        return self._of_counts(_counts(texts)) if texts else np.empty((0, len(self.bias)))
+        return self.of_counts(_counts(texts)) if texts else np.empty((0, len(self.bias)))
 
-    def _of_counts(self, counts: sparse.csr_array) -> Floats:
+    def of_counts(self, counts: sparse.csr_array) -> Floats:
         return softmax(_features(counts, self.terms, self.idf) @ self.weights + self.bias, axis=1)
 
 

@@ -1,0 +1,35 @@
+"""Subsampling the easy items, which are most of the data where a class is rare."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from annobert.arrays import Bools, Floats, Ints
+from annobert.data.coded import Coded
+
+
+class EasyItemSampler:
+    """An item is easy if, on every question, all its votes and its gold are the commonest class."""
+
+    def __init__(self, questions: Sequence[Coded], easy_share: float, seed: int) -> None:
+        is_easy = np.all([_is_easy(data) for data in questions], axis=0)
+        self._hard = np.flatnonzero(~is_easy)
+        self._easy = np.random.default_rng(seed).permutation(np.flatnonzero(is_easy))
+        # Never fewer than the hard items, so that balanced data is read whole.
+        wanted = max(math.ceil(easy_share * len(self._easy)), len(self._hard))
+        self._easy_in_epoch = min(wanted, len(self._easy))
+        # Square-root importance weight for the subsampled items. Calibration corrects the rest.
+        easy_weight = math.sqrt(len(self._easy) / max(self._easy_in_epoch, 1))
+        weights = np.where(is_easy, easy_weight, 1.0)
+        self.weights: Floats = weights / weights[self.items(0)].mean()
+
+    def items(self, epoch: int) -> Ints:
+        """All hard items, plus this epoch's slice of the easy ones."""
+        turn = np.arange(epoch * self._easy_in_epoch, (epoch + 1) * self._easy_in_epoch)
+        return np.concatenate([self._hard, self._easy.take(turn, mode="wrap")])
+
+
+def _is_easy(data: Coded) -> Bools:
+    commonest = data.shares.sum(axis=0).argmax()
+    return ((data.shares[:, commonest] == 1) & (data.gold == commonest)) | ~data.is_labelled

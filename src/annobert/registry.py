@@ -1,0 +1,62 @@
+"""The kinds of model, and what each can do.
+
+A kind is a package with three parts, of which only the first is imported before it is needed:
+
+- `__init__.py` defines `KIND`, a `ModelKind`, and imports nothing heavy.
+- `training.py` defines `fit(job: FitJob) -> Fitted`.
+- `backend.py` defines `load(folder, manifest, hardware) -> Backend`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from types import ModuleType
+from typing import Any, Literal
+
+MODELS = {
+    "jury": "annobert.models.jury",
+    "annobert": "annobert.models.annobert",
+    "bert": "annobert.models.bert",
+    "crowdlayer": "annobert.models.crowdlayer",
+    "leam": "annobert.models.leam",
+    "tfidf": "annobert.models.tfidf",
+}
+
+# Settings that the shared training loop heeds, and those that a fine-tuned encoder adds.
+LOOP_SETTINGS = frozenset(
+    {"encoder", "epochs", "learning_rate", "schedule", "batch_size", "dropout", "weight_decay"}
+    | {"clip_norm", "max_tokens", "truncation", "cleaning", "train_word_embeddings"}
+    | {"device", "mixed_precision", "checkpoint_seconds"}
+)
+ENCODER_SETTINGS = LOOP_SETTINGS | {"frozen_share", "context_tokens"}
+ANNOTATOR_SETTINGS = frozenset(
+    {"use_annotators", "embedding", "freeze_embedding", "topics", "ctr_iterations"}
+    | {"label_text", "label_words", "fusion_layers"}
+)
+# The paper's network and its baselines get none of the jury's help, so that they compare alike.
+BASELINE_DEFAULTS: Mapping[str, Any] = {"learning_rate": 1e-4, "frozen_share": 0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelKind:
+    # The settings that it heeds, besides those of splitting and deciding.
+    uses: frozenset[str] = frozenset()
+    # Its own defaults. A preset overrides the first, and the second override a preset.
+    defaults: Mapping[str, Any] = field(default_factory=lambda: BASELINE_DEFAULTS)
+    defaults_over_presets: Mapping[str, Any] = field(default_factory=dict)
+    needs_torch: bool = False
+    # Whether its answer depends on who is asked.
+    has_views: bool = False
+    # Whether a p_ is a share of votes, and not the probability of a gold label.
+    predicts_votes: bool = False
+    takes_several_questions: bool = False
+    # Whether the learning rate that an experiment gives for its encoder applies to it.
+    follows_experiment_rate: bool = True
+
+
+def kind_of(model: str) -> ModelKind:
+    return import_module(MODELS[model]).KIND
+
+
+def part_of(model: str, part: Literal["training", "backend"]) -> ModuleType:
+    return import_module(f"{MODELS[model]}.{part}")
