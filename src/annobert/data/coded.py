@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -26,6 +27,7 @@ class Coded:
         self.vote_item = positions(data.votes["item"], data.items["item"])
         self.vote_annotator = positions(data.votes["annotator"], self.annotators)
         self.vote_label = positions(data.votes["label"], data.classes)
+        self.is_corrected: Bools = data.items["item"].isin(data.corrected).to_numpy()
         # A soft label, such as a teacher model's, is a weighted vote for each class.
         self.vote_weight: Floats = np.ones(len(data.votes))
         if "weight" in data.votes:
@@ -34,7 +36,7 @@ class Coded:
     @cached_property
     def is_labelled(self) -> Bools:
         """Among several questions, an item may have neither a vote nor gold on this one."""
-        return self.shares.any(axis=1)
+        return self.shares.sum(axis=1) > 0
 
     @cached_property
     def counts(self) -> Ints:
@@ -77,14 +79,20 @@ class Coded:
         items = np.flatnonzero((self.gold >= 0) & ~self.counts.any(axis=1))
         if not len(items):
             return self
-        coded = copy.copy(self)
-        for name, member in vars(Coded).items():
-            if isinstance(member, cached_property):
-                vars(coded).pop(name, None)
+        coded = _uncached(self)
         coded.vote_item = np.append(self.vote_item, items)
         coded.vote_annotator = np.append(self.vote_annotator, np.full(len(items), -1))
         coded.vote_label = np.append(self.vote_label, self.gold[items])
         coded.vote_weight = np.append(self.vote_weight, np.ones(len(items)))
+        return coded
+
+    def with_known_voters(self) -> "Coded":
+        """Without the votes that have no id, for work that compares people."""
+        if (is_known := self.vote_annotator >= 0).all():
+            return self
+        coded = _uncached(self)
+        for name in ("vote_item", "vote_annotator", "vote_label", "vote_weight"):
+            setattr(coded, name, getattr(self, name)[is_known])
         return coded
 
     def digest(self) -> bytes:
@@ -95,6 +103,8 @@ class Coded:
             digest.update(array.astype("<i8").tobytes())
         if (self.vote_weight != 1).any():
             digest.update(self.vote_weight.astype("<f8").tobytes())
+        if self.is_corrected.any():
+            digest.update(self.is_corrected.tobytes())
         return digest.digest()
 
     @cached_property
@@ -108,6 +118,28 @@ def code_questions(data: Dataset, annotators: list[str]) -> list[Coded]:
     for one in each_question(data):
         gold = data.items["item"].map(one.items.set_index("item")["gold"])
         coded.append(Coded(replace(one, items=data.items.assign(gold=gold)), annotators))
+    return coded
+
+
+def joined(parts: Sequence[Coded]) -> Coded:
+    """The items of them all, in turn. They have the same classes and annotators."""
+    whole = _uncached(parts[0])
+    starts = np.cumsum([0, *(len(part.texts) for part in parts[:-1])])
+    whole.vote_item = np.concatenate(
+        [p.vote_item + at for p, at in zip(parts, starts, strict=True)]
+    )
+    whole.texts = [text for part in parts for text in part.texts]
+    whole.contexts = [context for part in parts for context in part.contexts]
+    for name in ("gold", "is_corrected", "vote_annotator", "vote_label", "vote_weight"):
+        setattr(whole, name, np.concatenate([getattr(part, name) for part in parts]))
+    return whole
+
+
+def _uncached(data: Coded) -> Coded:
+    coded = copy.copy(data)
+    for name, member in vars(Coded).items():
+        if isinstance(member, cached_property):
+            vars(coded).pop(name, None)
     return coded
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from annobert.arrays import Bools, Ints
 from annobert.data.labels import find_question
-from annobert.errors import AnnoBERTError, listed
+from annobert.errors import AnnoBERTError, counted, listed
 from annobert.wording import in_command, option
 
 # The annotator of a vote that nobody is named for.
@@ -27,6 +28,7 @@ class FileReading:
     rows: int
     rows_kept: int
     votes: int
+    unused_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +43,7 @@ class Dataset:
         votes: item, annotator and label. An annotator votes once on an item, and is "" in data
             that does not say who voted.
         left_out: file, row, item, annotator and reason, for whatever did not become a vote.
+        attributes: A row for each annotator, by id, and a column for each attribute such as age.
 
     Example:
         >>> data = annobert.read("votes.csv")
@@ -61,6 +64,12 @@ class Dataset:
     label_map: dict[str, str] = field(default_factory=dict)
     # The data's own gold by item, so that a later label map can tell it from a majority.
     stated_gold: pd.Series = field(default_factory=lambda: pd.Series(dtype=str))
+    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # Each item's latest vote, by item. It is missing where the dates leave that in doubt.
+    latest_votes: pd.Series = field(default_factory=lambda: pd.Series(dtype=str))
+    # Items whose latest vote overturns the others, and those of them that moderators corrected.
+    overturned: frozenset[str] = frozenset()
+    corrected: frozenset[str] = frozenset()
     # The name of its one question, or else a Dataset for each of several.
     question: str = "label"
     by_question: "tuple[Dataset, ...]" = ()
@@ -73,8 +82,26 @@ class Dataset:
         )
         return (
             f"<Dataset: {len(self.items):,} items, {len(self.votes):,} votes, "
-            f"{len(self.annotators):,} annotators, {about}>"
+            f"{counted(len(self.annotators), 'annotator')}, {about}>"
         )
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (
+                one.question,
+                ", ".join(one.classes),
+                one.positive or "",
+                len(one.items),
+                len(one.votes),
+            )
+            for one in each_question(self)
+        ]
+        questions = pd.DataFrame(
+            rows, columns=["question", "classes", "positive", "items", "votes"]
+        )
+        first = self.items.head().assign(text=self.items["text"].head().str[:200])
+        tables = (table.to_html(index=False, na_rep="") for table in (questions, first))
+        return f"<p>{escape(repr(self)[1:-1])}</p>{''.join(tables)}"
 
     def __getitem__(self, question: str) -> "Dataset":
         return each_question(self)[find_question(question, self.questions)]

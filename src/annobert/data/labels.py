@@ -19,7 +19,21 @@ _NUMBER = re.compile(r"[-+]?(\d{1,18}(\.\d{0,18})?|\.\d{1,18})")
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _YES = ("1", "yes", "y", "true", "positive", "pos")
 _NO = ("0", "-1", "no", "n", "false", "negative", "neg", "none", "not")
-_HARMLESS = ("fine", "ok", "okay", "normal", "neutral", "clean", "safe", "ham", "civil", "polite")
+_HARMLESS = (
+    *("fine", "ok", "okay", "normal", "neutral", "clean", "safe", "ham", "civil", "polite"),
+    *(
+        "approve",
+        "approved",
+        "allow",
+        "allowed",
+        "keep",
+        "kept",
+    ),
+)
+# The names by which a label map can mean an empty cell.
+BLANK = "(blank)"
+_BLANKS = ("", BLANK, "<blank>", "blank", "(empty)")
+_SAME_ANSWER = (("yes", "y", "true", "t", "1"), ("no", "n", "false", "f", "0"))
 
 
 def number(label: str) -> Decimal | None:
@@ -58,6 +72,31 @@ def common_spellings(*columns: pd.Series) -> dict[str, str]:
         for label in sorted(totals.index, key=lambda name: (-totals[name], name.swapcase())):
             best.setdefault(label_key(label), label)
     return {label: best[label_key(label)] for label in typed}
+
+
+def yes_or_no(label: str) -> str | None:
+    return next((words[0] for words in _SAME_ANSWER if label_key(label) in words), None)
+
+
+def both_answers(label: str) -> tuple[str, ...]:
+    """A yes or a no, with its opposite spelt to match."""
+    pairs = zip(*_SAME_ANSWER, strict=True)
+    return next((pair for pair in pairs if label_key(label) in pair), ())
+
+
+def one_yes_and_no(labels: pd.Series) -> dict[str, str]:
+    """Where every label is a way to say yes or no, such as y beside yes, each to the commonest."""
+    distinct = [label for label in labels.value_counts().index if label]
+    if len(distinct) < 3 or not all(map(yes_or_no, distinct)):
+        return {}
+    first = {yes_or_no(label): label for label in reversed(distinct)}
+    return {one: first[yes_or_no(one)] for one in distinct if one != first[yes_or_no(one)]}
+
+
+def blank_rule(rules: Mapping[str, str], labels: Iterable[str]) -> str | None:
+    """The rule of a label map that is for empty cells, if it has one."""
+    typed = {label_key(label) for label in labels if label}
+    return next((r for r in rules if label_key(r) in _BLANKS and label_key(r) not in typed), None)
 
 
 def find_class(name: str, classes: Sequence[str], kind: str = "class") -> str:

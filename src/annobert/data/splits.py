@@ -38,17 +38,27 @@ def hashed_splits(texts: Sequence[str]) -> list[str]:
 def validation_items(texts: Sequence[str], gold: Ints, share: float, seed: int) -> Bools:
     """A share of each class's texts, always leaving at least one to train on."""
     hashes = fingerprints(texts)
+    chosen = [
+        members[: min(math.ceil(share * len(members)), len(members) - 1)]
+        for members in _shuffled_strata(hashes, gold, seed)
+    ]
+    return np.isin(hashes, np.concatenate(chosen))
+
+
+def fold_numbers(texts: Sequence[str], gold: Ints, folds: int, seed: int) -> Ints:
+    """Each class's texts are dealt to the folds in turn."""
+    hashes = fingerprints(texts)
+    dealt = np.concatenate(_shuffled_strata(hashes, gold, seed))
+    return pd.Index(dealt).get_indexer(hashes) % folds
+
+
+def _shuffled_strata(hashes: NDArray[np.uint64], gold: Ints, seed: int) -> list[NDArray[np.uint64]]:
     # A text's copies travel together, in the stratum of their rarest class.
     frequency = pd.Series(gold).map(pd.Series(gold).value_counts()).to_numpy()
     order = np.lexsort((gold, frequency, gold < 0))
     distinct, first = np.unique(hashes[order], return_index=True)
-    strata = gold[order][first]
-    random = np.random.default_rng(seed)
-    chosen = []
-    for stratum in np.unique(strata):
-        members = random.permutation(distinct[strata == stratum])
-        chosen.append(members[: min(math.ceil(share * len(members)), len(members) - 1)])
-    return np.isin(hashes, np.concatenate(chosen))
+    strata, random = gold[order][first], np.random.default_rng(seed)
+    return [random.permutation(distinct[strata == stratum]) for stratum in np.unique(strata)]
 
 
 def seen_texts(*parts: Dataset) -> np.ndarray:

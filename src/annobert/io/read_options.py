@@ -2,7 +2,7 @@
 
 import codecs
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -26,9 +26,38 @@ def _codec(name: str) -> str:
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
+def _as_text_by_question(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return ";".join(
+        f"{name}:{','.join(map(str, own)) if isinstance(own, list | tuple) else own}"
+        for name, own in value.items()
+    )
+
+
+def _rules(value: Any) -> Any:
+    """A dict by question becomes rules of the form QUESTION:FROM."""
+    if not isinstance(value, dict):
+        return parse_pairs(value)
+    rules: dict[Any, Any] = {}
+    for name, own in value.items():
+        if isinstance(own, dict) or (isinstance(own, str) and "=" in own[1:]):
+            rules |= {f"{name}:{rule}": target for rule, target in parse_pairs(own).items()}
+        else:
+            rules["" if name is None else name] = own
+    return parse_pairs(rules)
+
+
+def _names_or_path(value: Any) -> Any:
+    return [str(value)] if isinstance(value, Path) else value
+
+
 Encoding = Annotated[str, AfterValidator(_codec)]
-LabelMap = Annotated[dict[str, str], BeforeValidator(parse_pairs)]
+LabelMap = Annotated[dict[str, str], BeforeValidator(_rules)]
 Groups = Annotated[str | dict[str, list[str]], BeforeValidator(_groups)]
+Order = Annotated[Names, BeforeValidator(_as_text_by_question)]
+Positive = Annotated[Name, BeforeValidator(_as_text_by_question)]
+Attributes = Annotated[Names, BeforeValidator(_names_or_path)]
 
 
 class FileOptions(Options):
@@ -57,6 +86,34 @@ class ReadOptions(FileOptions):
     annotator_columns: Names | None = Field(
         default=None, description="In a wide table, the annotators' columns: A,B,C."
     )
+    questions: Names | None = Field(
+        default=None, description="The questions to read, as columns or choices: A,B,C or all."
+    )
+    question_column: Name | None = Field(
+        default=None, description="Column that says which question a row answers."
+    )
+    counts: Names | None = Field(
+        default=None, description="Columns that count the votes for each class: A,B,C."
+    )
+    annotator_from: Literal["column", "file", "none"] = Field(
+        default="column", description="What says who voted. With none, votes have no ids."
+    )
+    include_machines: bool = Field(default=False, description="Count a machine rater's answers.")
+    repeats: Literal["ask", "latest", "last"] = Field(
+        default="ask",
+        description="Of one id's votes on an item, keep the latest in time or the last in the "
+        "file, however many there are.",
+    )
+    time: Name | None = Field(default=None, description="Column that says when a vote was cast.")
+    date_order: Literal["auto", "dmy", "mdy"] = Field(
+        default="auto", description="How to read a date such as 02/04/2024."
+    )
+    gold_from: Literal["data", "latest"] = Field(
+        default="data", description="latest lets an item's latest vote overturn the others."
+    )
+    test_weeks: float | None = Field(
+        default=None, gt=0, lt=10_000, description="Put the latest weeks' items in the test split."
+    )
     format: str | None = Field(default=None, description="The format, where it is not recognised.")
     choice: Name | None = Field(
         default=None,
@@ -64,22 +121,39 @@ class ReadOptions(FileOptions):
     )
     label_map: LabelMap | None = Field(
         default=None,
-        description="Turn labels into classes: '<0=abusive,*=fine' or 'spam=rude,unsure='.",
+        description="Turn labels into classes: '<0=abusive,*=fine', 'spam=rude,unsure=' or "
+        "'(blank)=fine'. QUESTION:FROM=TO is for one question.",
     )
-    order: Names | None = Field(
-        default=None, description="The classes as a scale, lowest first: A,B,C."
+    order: Order | None = Field(
+        default=None,
+        description="The classes as a scale, lowest first: A,B,C or QUESTION:A,B,C;QUESTION:D,E,F.",
     )
-    positive: Name | None = Field(default=None, description="The class to catch, of two.")
+    positive: Positive | None = Field(
+        default=None, description="The class to catch, of two, or QUESTION:CLASS;QUESTION:CLASS."
+    )
     groups: Groups | None = Field(
         default=None,
         description="Annotators' groups: a column, or a file with annotator and group.",
     )
+    attributes: Attributes | None = Field(
+        default=None,
+        description="Annotators' attributes, such as age: columns A,B or a file by annotator.",
+    )
+
+    @property
+    def wants_all_questions(self) -> bool:
+        return [name.casefold() for name in self.questions or ()] == ["all"]
+
+    @property
+    def named_questions(self) -> tuple[str, ...]:
+        return () if self.wants_all_questions else self.questions or ()
 
     @property
     def named_columns(self) -> list[str]:
-        roles = (self.annotator, self.label, self.item, self.gold, self.split)
+        roles = (self.annotator, self.label, self.item, self.gold, self.split, self.time)
         named = [name for name in roles if name]
-        return [*super().named_columns, *named, *(self.annotator_columns or ())]
+        several = (*(self.annotator_columns or ()), *(self.counts or ()), *self.named_questions)
+        return [*super().named_columns, *named, *several]
 
 
 class LabelMapOption(Options):

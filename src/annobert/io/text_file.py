@@ -84,8 +84,7 @@ class TextFile:
 
 
 def beside(table: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
-    """The answers after the file's own columns. One whose name they need gets "
-    f"`input_` before it."""
+    """The answers after the file's own columns. One whose name they need starts `input_`."""
     names = {}
     for name in table.columns.intersection(answers.columns):
         names[name] = f"input_{name}"

@@ -2,21 +2,33 @@
 
 import pandas as pd
 
-from annobert.data.dataset import Dataset
+from annobert.data.dataset import ANONYMOUS, Dataset
+from annobert.io.detection.part import UNNAMED
 
 
 def tidy_table(data: Dataset) -> pd.DataFrame:
     """Gold and splits are there only if the data gave them, and not if they were worked out."""
-    items = data.items.drop(columns=["tied"] if data.has_splits else ["tied", "split"])
+    if data.by_question:
+        tables = [_of_question(one).assign(question=one.question) for one in data.by_question]
+        table = pd.concat(tables, ignore_index=True)
+    else:
+        table = _of_question(data)
+    first = [name for name in ("item", "text", "annotator", "question", "label") if name in table]
+    return table[first + [name for name in table if name not in first]].fillna("")
+
+
+def _of_question(data: Dataset) -> pd.DataFrame:
+    is_hashed = not data.has_splits and not data.corrected
+    items = data.items.drop(columns=["tied", "split"] if is_hashed else ["tied"])
+    items = items.rename(columns={"question": "question_of_item"})
     items["gold"] = items["gold"].where(items["item"].isin(data.stated_gold.index))
     if items["gold"].isna().all():
         items = items.drop(columns="gold")
-    votes = data.votes
+    if data.votes.empty:
+        return items
+    votes = data.votes.replace({"annotator": {ANONYMOUS: UNNAMED}})
     group_of = {member: name for name, members in data.groups.items() for member in members}
     if group_of and len(group_of) == sum(map(len, data.groups.values())):
         votes = votes.assign(annotator_group=votes["annotator"].map(group_of))
-    if votes.empty:
-        return items.fillna("")
-    table = items.merge(votes, on="item", how="left", suffixes=("_of_item", "")).fillna("")
-    first = ["item", "text", "annotator", "label"]
-    return table[first + [name for name in table if name not in first]]
+    votes = votes.join(data.attributes.add_prefix("annotator_"), on="annotator", rsuffix="_")
+    return items.merge(votes, on="item", how="left", suffixes=("_of_item", ""))

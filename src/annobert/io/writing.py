@@ -11,12 +11,10 @@ import pandas as pd
 from annobert import console
 from annobert.errors import AnnoBERTError, counted
 from annobert.files import PathLike, atomic, check_output
+from annobert.io.formulas import escaped
 
 Pieces = Iterable[pd.DataFrame]
 
-# A spreadsheet runs a cell that starts so, unless it is a plain number such as the label -1.
-_FORMULA = r"(?s)\s*[=+\-@].*"
-_NUMBER = r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?"
 _SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
 
@@ -39,23 +37,19 @@ def write_table(table: pd.DataFrame, path: PathLike, *, overwrite: bool) -> None
     write_pieces([table], path, overwrite=overwrite, rows=len(table))
 
 
-def write_delimited(pieces: Pieces, file: TextIO, separator: str = ",") -> None:
+def write_delimited(
+    pieces: Pieces, file: TextIO, separator: str = ",", line_end: str = "\r\n"
+) -> None:
     for at, table in enumerate(pieces):
-        safe = table.apply(_defused).set_axis(_defused(pd.Series(table.columns, dtype=str)), axis=1)
-        safe.to_csv(file, sep=separator, index=False, header=at == 0, lineterminator="\r\n")
+        escaped(table).to_csv(
+            file, sep=separator, index=False, header=at == 0, lineterminator=line_end
+        )
 
 
 def _write_delimited_file(pieces: Pieces, path: Path, separator: str = ",") -> None:
     # Excel takes a file for UTF-8 only by its byte order mark.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         write_delimited(pieces, file, separator)
-
-
-def _defused(cells: pd.Series) -> pd.Series:
-    if not pd.api.types.is_string_dtype(cells):
-        return cells
-    is_formula = cells.str.fullmatch(_FORMULA, na=False) & ~cells.str.fullmatch(_NUMBER, na=False)
-    return cells.mask(is_formula, "'" + cells)
 
 
 def _write_json_lines(pieces: Pieces, path: Path) -> None:

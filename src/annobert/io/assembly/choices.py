@@ -26,6 +26,13 @@ def _parse(answer: str, singles: set[str]) -> list[str]:
     return parts if is_list and len(parts) > 1 and number(answer) is None else [answer]
 
 
+def ticked_choices(answers: pd.Series) -> dict[str, list[str]]:
+    """For each distinct answer that is not blank, the choices in it."""
+    distinct = [answer for answer in answers.unique() if answer]
+    singles = {label_key(answer) for answer in distinct}
+    return {answer: _parse(answer, singles) for answer in distinct}
+
+
 def single_labels(
     answers: pd.Series,
     choice: str | None,
@@ -34,9 +41,7 @@ def single_labels(
     choice_must_occur: bool = True,
 ) -> dict[str, str]:
     """Each distinct answer as one label, or as "" where it is no vote."""
-    distinct = [answer for answer in answers.unique() if answer]
-    singles = {label_key(answer) for answer in distinct}
-    parsed = {answer: _parse(answer, singles) for answer in distinct}
+    parsed = ticked_choices(answers)
     offered = sorted({tidy(one) for choices in parsed.values() for one in choices})
     if choice is not None:
         name = find_class(choice, offered, "choice") if choice_must_occur else choice
@@ -48,7 +53,8 @@ def single_labels(
         if len(set(map(label_key, choices))) > 1:
             raise AnnoBERTError(
                 f"{place(answers.index[answers == answer][0])} has several choices ticked: "
-                f"{listed(choices)}. Take one as a yes/no question, as in "
+                f"{listed(choices)}. Read each as a yes/no question with "
+                f"{option('questions', 'all')}, or take one, as in "
                 f"{option('choice', choices[0])}. The choices are {listed(offered, 20)}."
             )
     return {"": ""} | {answer: choices[0] if choices else "" for answer, choices in parsed.items()}

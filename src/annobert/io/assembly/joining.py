@@ -5,27 +5,35 @@ import pandas as pd
 
 from annobert import limits
 from annobert.data.splits import SPLIT_NAMES, fingerprints
-from annobert.errors import AnnoBERTError, listed, quoted
+from annobert.errors import AnnoBERTError, counted, listed, quoted
 from annobert.io.assembly.ledger import Ledger
 from annobert.io.detection import names
 from annobert.io.detection.columns import missing_column
-from annobert.io.detection.part import ROLES, Part
+from annobert.io.detection.part import DETAIL, ROLES, Part
 from annobert.wording import option
+
+# Fields that can give one text another meaning.
+_SURROUNDINGS = frozenset(
+    {"parent", "thread", "title", "prompt", "previous", "prev", "post", "conversation", "history"}
+    | {"context", "image", "question", "topic", "target", "query", "premise"}
+)
 
 
 def stack(parts: list[Part]) -> pd.DataFrame:
     """All parts' rows, with every role, and the part and row that each came from."""
     _check_shapes(parts)
-    file_splits = _splits_from_file_names(parts)
+    logs = [part for part in parts if part.format != "feedback"]
+    file_splits = dict(zip(map(id, logs), _splits_from_file_names(logs), strict=False))
     text_columns = {names.key(p.columns["text"]) for p in parts if not p.has_votes}
     frames = []
     for position, part in enumerate(parts):
         rows = part.rows.assign(part=position, row=part.rows.index, is_vote=part.has_votes)
-        if text_columns and names.key(part.columns.get("text", "")) not in text_columns:
+        is_remark = names.key(part.columns.get("text", "")) not in text_columns
+        if text_columns and is_remark and part.format != "feedback":
             # Beside a file of texts, prose under another name is the annotators' remarks.
             rows = rows.drop(columns="text", errors="ignore")
             part.columns.pop("text", None)
-        frames.append(rows.assign(split=file_splits[position]) if file_splits else rows)
+        frames.append(rows.assign(split=file_splits[id(part)]) if id(part) in file_splits else rows)
     rows = pd.concat(frames, ignore_index=True).fillna("")
     for role in ROLES:
         rows[role] = rows[role].astype(str).str.strip() if role in rows else ""
@@ -33,10 +41,14 @@ def stack(parts: list[Part]) -> pd.DataFrame:
 
 
 def _check_shapes(parts: list[Part]) -> None:
+    parts = [part for part in parts if part.format != "feedback"]
     voting = [part for part in parts if part.has_votes]
     texts = [part for part in parts if not part.has_votes]
     for part in texts or voting:
-        if "text" not in part.rows and part.rows.get("label", pd.Series(["?"])).ne("").any():
+        is_answered = (
+            "questions" in part.columns or part.rows.get("label", pd.Series(["?"])).ne("").any()
+        )
+        if "text" not in part.rows and is_answered:
             error = missing_column(part.source.name, "text", part.source.table.columns)
             if part.has_votes and "item" in part.rows:
                 raise AnnoBERTError(f"{error} If the texts are in another file, give that too.")
@@ -47,7 +59,8 @@ def _check_shapes(parts: list[Part]) -> None:
             raise AnnoBERTError(
                 f"{answered[0].source.name} ({_describe(answered[0])}) and {part.source.name} "
                 f"({_describe(part)}) are not of one shape, so they cannot be read together. "
-                "Name only the files that belong together."
+                "Name only the files that belong together. If each file has a question of its own, "
+                f"use {option('questions', 'all')}."
             )
     for part in parts if texts and voting else []:
         if "item" not in part.rows:
@@ -106,13 +119,31 @@ def identify_items(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
             f"{listed(rows.loc[~known, 'item'].unique(), 3)}, and the texts "
             f"{listed(texts['item'], 3)}. Name the shared column with {option('item')}."
         )
-    return ledger.keep(rows, known, "no text")
+    return _join_copies(ledger.keep(rows, known, "no text"), texts, ledger)
+
+
+def _join_copies(rows: pd.DataFrame, texts: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """A tool gives each upload of a text a new id. A table's own ids are left as they are."""
+    formats = {part.format for part in ledger.parts if part.has_votes}
+    if formats <= {"long", "wide", "counts", "lewidi", "feedback"}:
+        return rows
+    around = [n for n in texts if n.startswith(DETAIL) and _SURROUNDINGS & set(names.words(n))]
+    around = [name for name in around if not names.IDS & set(names.words(name))]
+    firsts = texts.drop_duplicates("item").set_index("item")
+    keys = firsts[["text", "context", "split", "gold", *around]].apply(_single_spaced)
+    same = firsts.index.to_series().groupby([keys[name] for name in keys]).transform("min")
+    if copies := (same != same.index).sum():
+        ledger.note(
+            f"{counted(copies, 'id')} had the same text as another id. Each text is one item."
+        )
+        return rows.assign(item=rows["item"].map(same))
+    return rows
 
 
 def text_too_long(place: str) -> AnnoBERTError:
     return AnnoBERTError(
         f"{place} has a text of more than {limits.TEXT_CHARACTERS:,} characters, which is the "
-        "limit. Shorten it: a model reads only its first and last few hundred words."
+        "limit. Shorten it: a model reads a few thousand words of a text at most."
     )
 
 
@@ -128,7 +159,7 @@ def _ids_by_text(unnamed: pd.DataFrame, named: pd.DataFrame) -> pd.Series:
 
 
 def _single_spaced(texts: pd.Series) -> pd.Series:
-    return texts.str.replace(r"\s+", " ", regex=True).str.normalize("NFC")
+    return texts.str.replace("[\\s\u00a0]+", " ", regex=True).str.normalize("NFC")
 
 
 def _separate_restarted_ids(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:

@@ -1,10 +1,14 @@
 """The account of a reading: where each row came from, and why any was left out."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import pandas as pd
 
 from annobert.data.dataset import FileReading
-from annobert.errors import AnnoBERTError, quoted
-from annobert.io.detection.part import Part
+from annobert.errors import AnnoBERTError, listed, quoted
+from annobert.io.detection.part import DETAIL, Part
 
 _LAYOUT_REASONS = ("blank", "above the header", "the header again")
 
@@ -12,7 +16,9 @@ _LAYOUT_REASONS = ("blank", "above the header", "the header again")
 class Ledger:
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
+        self.feedback_parts = [at for at, part in enumerate(parts) if part.format == "feedback"]
         self.notes: list[str] = []
+        self._question = ""
         self._left_out = [
             pd.DataFrame(
                 {
@@ -27,8 +33,21 @@ class Ledger:
             for rows in [part.source.passed_over]
         ]
 
+    @contextmanager
+    def about(self, question: str) -> Iterator[None]:
+        """Name this question in the notes, reasons and errors that arise inside."""
+        self._question = question
+        try:
+            yield
+        except AnnoBERTError as error:
+            raise AnnoBERTError(
+                f"{quoted(question)}: {error}" if question else str(error)
+            ) from None
+        finally:
+            self._question = ""
+
     def note(self, message: str) -> None:
-        self.notes.append(message)
+        self.notes.append(f"{quoted(self._question)}: {message}" if self._question else message)
 
     def place(self, row: pd.Series) -> str:
         return self.parts[row["part"]].source.place(row["row"])
@@ -39,7 +58,9 @@ class Ledger:
             return rows
         dropped = rows.loc[~keep, ["part", "row", "item", "annotator"]]
         why = reason if isinstance(reason, str) else reason[~keep]
-        self._left_out.append(dropped.assign(reason=why))
+        self._left_out.append(
+            dropped.assign(reason=why + (self._question and f" on {self._question}"))
+        )
         return rows[keep]
 
     def refuse_conflict(self, rows: pd.DataFrame, role: str, advice: str) -> None:
@@ -62,7 +83,7 @@ class Ledger:
         table.insert(0, "file", files.astype(str))
         return table
 
-    def files(self, kept: pd.DataFrame) -> tuple[FileReading, ...]:
+    def files(self, kept: pd.DataFrame, attributes: list[str]) -> tuple[FileReading, ...]:
         by_part = kept.groupby("part").agg(rows=("row", "nunique"), votes=("is_vote", "sum"))
         by_part = by_part.reindex(range(len(self.parts)), fill_value=0)
         return tuple(
@@ -74,9 +95,22 @@ class Ledger:
                 rows=part.source.size,
                 rows_kept=int(counts.rows),
                 votes=int(counts.votes),
+                unused_columns=_unused(part, attributes),
             )
             for part, counts in zip(self.parts, by_part.itertuples(), strict=True)
         )
+
+
+def _unused(part: Part, attributes: list[str]) -> tuple[str, ...]:
+    details = [name.removeprefix(DETAIL) for name in part.rows if name.startswith(DETAIL)]
+    used = {*attributes, *part.columns.values()}
+    is_gold = (
+        re.compile(r"(?i)gold[ _.].+|.+[ _.]gold").fullmatch
+        if "questions" in part.columns
+        else None
+    )
+    unused = (name for name in details if name not in used and not (is_gold and is_gold(name)))
+    return (*part.unread, *unused)
 
 
 def describe_files(files: tuple[FileReading, ...]) -> list[str]:
@@ -84,7 +118,8 @@ def describe_files(files: tuple[FileReading, ...]) -> list[str]:
     alike: dict[str, list[str]] = {}
     for file in files:
         roles = "".join(f", {role} = {quoted(name, 120)}" for role, name in file.columns.items())
-        alike.setdefault(file.format + roles, []).append(file.name)
+        unused = f". Not used: {listed(file.unused_columns, 30)}" if file.unused_columns else ""
+        alike.setdefault(file.format + roles + unused, []).append(file.name)
     return [
         f"Read {names[0]}{f' and {len(names) - 1} more' if names[1:] else ''} as {how}."
         for how, names in alike.items()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from annobert import limits
+from annobert.data.labels import yes_or_no
 from annobert.data.splits import SPLIT_NAMES
 from annobert.errors import AnnoBERTError, listed, quoted
 from annobert.io.detection import names
@@ -14,6 +15,7 @@ _ADDRESS_OR_TIME = (
     r"(?i)(https?://|www\.)\S+|\S+@\S+\.\w+|(\d{1,3}\.){3}\d{1,3}"
     r"|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T].*)?|.{0,12}\d{1,2}:\d\d(:\d\d)?.{0,12}"
 )
+_MOMENT = r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|[A-Za-z]{3}.*\d{4}|^\d{8,}"
 _SAMPLE = 5000
 
 
@@ -113,6 +115,20 @@ class Columns:
 
     def _is_address_or_time(self, column: str) -> bool:
         return self.values(column).head(200).str.fullmatch(_ADDRESS_OR_TIME).mean() > 0.8
+
+    def is_time(self, column: str) -> bool:
+        """A date, or seconds since 1970. A small number is more likely the time that a vote
+        took.
+        """
+        return self.values(column).head(200).str.contains(_MOMENT).mean() > 0.8
+
+    def is_binary(self, column: str) -> bool:
+        distinct = self.values(column).unique()
+        return 0 < len(distinct) <= 6 and all(map(yes_or_no, distinct))
+
+    def is_yes(self, column: str) -> pd.Series:
+        cells = self.table[column]
+        return cells.isin([one for one in cells.unique() if yes_or_no(one) == "yes"])
 
     def _is_numeric(self, column: str) -> bool:
         return self.values(column).head(200).str.fullmatch(r"[-+\d.,]+").mean() > 0.8

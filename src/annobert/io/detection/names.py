@@ -60,11 +60,30 @@ USUAL: dict[str, list[frozenset[str]]] = {
     "group": [_keys("annotator_group rater_group worker_group")],
 }
 KNOWN = frozenset().union(*(names for tiers in USUAL.values() for names in tiers))
+QUESTION_COLUMNS = _keys("question attribute dimension aspect criterion task schema", "", "name")
+# When a vote was cast, from the surest name to the least sure.
+VOTE_TIMES = [
+    _keys(
+        "updated decided reviewed moderated annotated labeled labelled rated voted submitted",
+        "",
+        "at",
+        "on",
+        "time",
+        "date",
+    )
+    | _keys("decision vote action annotation submit", "time", "date"),
+    _keys("timestamp time datetime date when ts created created_at"),
+]
+ATTRIBUTES = _keys(
+    "gender sex age race ethnicity nationality country education religion politics ideology "
+    "income orientation sexuality"
+)
 
 IDS = _keys("id ids uid uuid hash index idx unnamed row")
 TIMES = _keys("time timestamp date datetime created updated started seconds secs duration ms")
 ADDRESSES = _keys("url link permalink email ip address")
 REMARKS = _keys("note notes remark remarks feedback reason rationale explanation justification")
+_OF_A_VOTE = USUAL["label"][0] | {"confidence", "count"}
 
 
 def is_remark(name: str) -> bool:
@@ -75,3 +94,11 @@ def is_bookkeeping(name: str) -> bool:
     """Whether a name is that of an id, a time, an address or an annotator's free remark."""
     parts = set(words(name))
     return bool(parts & (IDS | TIMES | ADDRESSES | REMARKS) or (parts & PEOPLE and is_remark(name)))
+
+
+def is_attribute(name: str) -> bool:
+    """Whether a name is that of something about a person, such as `age` or `annotator_team`."""
+    own = words(name)
+    is_of_a_voter = len(own) > 1 and own[0] in PEOPLE and key(name) not in KNOWN
+    is_detail = is_bookkeeping(name) or any(word.isdigit() or word in _OF_A_VOTE for word in own)
+    return bool(ATTRIBUTES.intersection(own) or is_of_a_voter) and not is_detail

@@ -1,6 +1,7 @@
 """A Part: what a format makes of one Source, in the columns that all formats share."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -9,9 +10,20 @@ from annobert.io.detection.columns import Columns
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 
-ROLES = ("item", "text", "context", "annotator", "label", "gold", "split", "group", "time", "skip")
+ROLES = (
+    *("item", "text", "context", "annotator", "question", "label", "gold", "split", "group"),
+    *(
+        "time",
+        "skip",
+    ),
+)
+# Marks each question's answers, in a part that has a column for each in place of `label`.
+ANSWER = "answer:"
+# The annotator of a row that is a vote, although nobody is named for it.
+UNNAMED = "(anonymous)"
 # Marks the columns that have no role, which stay with the item for `evaluate(by=...)`.
 DETAIL = "detail:"
+_EARLIER_TURNS = frozenset({"prev", "previous", "agent", "assistant", "system", "bot"})
 
 
 @dataclass
@@ -26,6 +38,12 @@ class Part:
     format: str
     rows: pd.DataFrame
     columns: dict[str, str]
+    # Answers that were not read, by column or question. Other unused columns are in `rows`.
+    unread: tuple[str, ...] = ()
+    # Whether each choice that can be ticked is a question, even if the user does not say so.
+    ticks_are_questions: bool = False
+    # The question that each of the user's names means, such as `tone` for `Answer.tone`.
+    other_names: dict[str, str] = field(default_factory=dict)
 
     @property
     def has_votes(self) -> bool:
@@ -40,8 +58,34 @@ def find_item_roles(columns: Columns, options: ReadOptions) -> None:
     for role in ("context", "gold", "split", "group"):
         if named[role] is None:
             columns.take_one(role, columns.usual(role))
-    if options.text is None:
+    if options.text is None and not _take_dialogue(columns):
         columns.take_one("text", columns.texts())
+
+
+def _take_dialogue(columns: Columns) -> bool:
+    """Of a dialogue's turns in columns, the user's last is judged, and the rest are its context."""
+    judged = [name for name in columns.free if names.key(name) == "user"]
+    earlier = [n for n in columns.free if _EARLIER_TURNS.intersection(names.words(n))]
+    earlier = [
+        name for name in earlier if columns.is_prose(name) or not columns.is_categorical(name)
+    ]
+    earlier = [name for name in earlier if not names.is_bookkeeping(name)]
+    if columns.usual("text") or len(judged) != 1 or not earlier or not columns.is_prose(judged[0]):
+        return False
+    columns.taken["text"] = judged[0]
+    if "context" not in columns.taken:
+        first, *rest = (columns.table[name].str.strip() for name in earlier)
+        columns.taken["context"] = joined = " + ".join(earlier)
+        turns = first.str.cat(rest, sep="\n") if rest else first
+        columns.table = columns.table.drop(columns=earlier).assign(**{joined: turns})
+    return True
+
+
+def find_time(columns: Columns, options: ReadOptions) -> str | None:
+    if options.time is not None:
+        return columns.resolve(options.time)
+    found = (n for tier in names.VOTE_TIMES for n in columns.free if names.key(n) in tier)
+    return next((name for name in found if columns.is_time(name)), None)
 
 
 def find_item_id(columns: Columns, options: ReadOptions) -> None:
@@ -64,9 +108,16 @@ def _numbers_rows(columns: Columns, column: str, text: str) -> bool:
     return is_bare and table[column].is_unique and table[text].duplicated().mean() > 0.1
 
 
-def rows_by_role(columns: Columns, leave: tuple[str, ...] = ()) -> pd.DataFrame:
+def rows_by_role(columns: Columns, leave: Collection[str] = ()) -> pd.DataFrame:
     """The table under the shared column names, without the columns in `leave`."""
     table = columns.table
     roles = {role: table[column].array for role, column in columns.taken.items()}
     details = {DETAIL + name: table[name].array for name in columns.free if name not in leave}
     return pd.DataFrame(roles | details, index=table.index)
+
+
+def with_answers(part: Part, answers: Mapping[str, pd.Series]) -> Part:
+    """Give the part these questions' answers, each in the order of its rows."""
+    part.rows = part.rows.assign(label="", **{ANSWER + q: own.array for q, own in answers.items()})
+    part.columns = part.columns | {"questions": ", ".join(answers)}
+    return part

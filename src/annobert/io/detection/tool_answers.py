@@ -11,7 +11,7 @@ import pandas as pd
 from annobert.errors import AnnoBERTError, listed, quoted
 from annobert.io.detection import names
 from annobert.io.detection.columns import Columns
-from annobert.io.detection.part import Part, find_item_roles, rows_by_role
+from annobert.io.detection.part import Part, find_item_roles, rows_by_role, with_answers
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source, cell, flat_table
 from annobert.wording import option
@@ -70,9 +70,16 @@ def from_tables(
         if role not in rows and (role == "annotator" or about[role].ne("").any()):
             rows[role] = about[role].array
     counted = questions[about["skip"].eq("").to_numpy()]
-    question = _choose_question(source, counted, options.label)
-    rows["label"] = "" if question is None else questions[question].array
-    return Part(source, format, rows, columns.taken | ({"label": question} if question else {}))
+    chosen = _choose_questions(source, counted, options)
+    unread = tuple(n for n in questions if n not in chosen and counted[n].str.strip().ne("").any())
+    if options.questions and chosen:
+        part = Part(source, format, rows, columns.taken, unread)
+        typed = {_resolve(Columns("", questions), name): name for name in options.named_questions}
+        part.other_names = {name: own for own, name in typed.items() if own}
+        return with_answers(part, {name: questions[name] for name in chosen})
+    rows["label"] = questions[chosen[0]].array if chosen else ""
+    roles = columns.taken | ({"label": chosen[0]} if chosen else {})
+    return Part(source, format, rows, roles, unread)
 
 
 def _with_named(source: Source, fields: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
@@ -81,7 +88,8 @@ def _with_named(source: Source, fields: pd.DataFrame, options: ReadOptions) -> p
     if not fields.index.is_unique:
         return fields
     for name in options.named_columns:
-        is_missing = name != options.label and not Columns(source.name, fields).resolve(name)
+        is_question = name in (options.label, *options.named_questions)
+        is_missing = not is_question and not Columns(source.name, fields).resolve(name)
         if is_missing and (found := Columns(source.name, source.table).resolve(name)):
             fields = fields.drop(columns=_unprefixed(found), errors="ignore")
             fields = fields.assign(**{found: source.table[found]})
@@ -92,27 +100,37 @@ def _unprefixed(name: str) -> str:
     return re.sub(r"^[^.:]*[.:]", "", name)
 
 
-def _choose_question(source: Source, questions: pd.DataFrame, wanted: str | None) -> str | None:
+def _choose_questions(source: Source, questions: pd.DataFrame, options: ReadOptions) -> list[str]:
     columns = Columns(source.name, questions)
     answered = [name for name in questions if not columns.values(name).empty]
     if not answered:
-        return None
-    if wanted is not None:
-        # The label may be named as the file does, as in `Answer.tone` or `Answer.tone.label`.
-        bare = _unprefixed(wanted)
-        for name in (wanted, bare, re.sub(r"\.labels?$", "", bare)):
-            if name and (question := columns.resolve(name)):
-                return question
-        raise AnnoBERTError(
-            f"{source.name} has no question {quoted(wanted)}. Its questions are {listed(answered)}."
-        )
+        return []
     closed = [name for name in answered if not columns.is_free_text(name)] or answered
+    if options.questions:
+        # A name that is no question's may be a choice's. Assembly sorts that out.
+        named = [_resolve(columns, name) for name in options.named_questions]
+        found = [name for name in named if name]
+        return found if named and all(named) else list(dict.fromkeys([*closed, *found]))
+    if options.label is not None:
+        if question := _resolve(columns, options.label):
+            return [question]
+        raise AnnoBERTError(
+            f"{source.name} has no question {quoted(options.label)}. Its questions are "
+            f"{listed(answered)}."
+        )
     if len(closed) > 1:
         raise AnnoBERTError(
-            f"{source.name} holds several questions: {listed(closed, 20)}. "
-            f"Choose one, as in {option('label', closed[0])}."
+            f"{source.name} holds several questions: {listed(closed, 20)}. Read them all with "
+            f"{option('questions', 'all')}, or choose one, as in {option('label', closed[0])}."
         )
-    return closed[0]
+    return closed
+
+
+def _resolve(columns: Columns, wanted: str) -> str | None:
+    """A question may be named as the file does, as in `Answer.tone` or `Answer.tone.label`."""
+    bare = _unprefixed(wanted)
+    spellings = filter(None, (wanted, bare, re.sub(r"\.labels?$", "", bare)))
+    return next(filter(None, map(columns.resolve, spellings)), None)
 
 
 def prefixed(table: pd.DataFrame, prefix: str) -> pd.DataFrame:
@@ -157,7 +175,12 @@ def split_by_variation(
     """
     columns = Columns(source.name, table)
     columns.take_named(label=options.label)
-    varies = table.groupby(items).nunique().gt(1).any()
+    # A spreadsheet may turn a space into a no-break one, in one copy of a text.
+    spaced = table.apply(
+        lambda cells: cells.str.replace("[\\s\u00a0]+", " ", regex=True).str.strip()
+    )
+    varies = spaced.groupby(items).nunique().gt(1).any()
+    asked = [*asked, *filter(None, map(columns.resolve, options.named_questions))]
     questions = [
         name
         for name in table

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -10,43 +11,40 @@ from annobert.data import labels
 from annobert.errors import AnnoBERTError, listed
 from annobert.io.detection import names
 from annobert.io.detection.columns import Columns, missing_column
+from annobert.io.detection.counts import find_count_columns
+from annobert.io.detection.name_kinds import (
+    is_category,
+    is_named_for_a_voter,
+    is_person,
+    is_summary,
+)
 from annobert.io.detection.part import Part, rows_by_role
+from annobert.io.detection.questions import one_hot_sets
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 from annobert.wording import option
 
-_SUMMARY_WORDS = frozenset(
-    {"gold", "majority", "maj", "consensus", "final", "overall", "aggregate", "aggregated"}
-    | {"count", "num", "number", "total", "sum", "mean", "avg", "average", "median", "mode", "std"}
-    | {"agreement", "agree", "disagreement", "confidence", "share", "percent", "pct", "unanimous"}
-    | {"pred", "predicted", "prediction", "resolved", "tied", "length"}
-)
-_VOTE_WORDS = frozenset({"label", "vote", "rating", "annotation", "annotations", "ann", "anno"})
+# Raters of one question agree at least this much, and say yes about as often as each other.
+_LEAST_CORRELATION = 0.15
+_MOST_RATE_RATIO = 3
+_ROWS_TO_TELL = 20
+# What people type in the cells that are not theirs to fill.
+_DASHES = frozenset({"-", "--", "\u2013", "\u2014"})
 
 
-def is_summary(name: str) -> bool:
-    """Whether a name is that of something worked out from the votes."""
-    words = names.words(name)
-    is_count = (len(words) > 1 and words[0] == "n") or words == ("votes",) or name[:1] == "#"
-    return is_count or bool(_SUMMARY_WORDS.intersection(words))
-
-
-def _is_named_for_a_voter(name: str) -> bool:
-    words = names.words(name)
-    return len(words) > 1 and bool((names.PEOPLE | _VOTE_WORDS).intersection(words))
-
-
-def named_columns(columns: Columns, wanted: Sequence[str]) -> list[str]:
+def named_columns(
+    columns: Columns, wanted: Sequence[str], role: str = "annotator_columns"
+) -> list[str]:
     """Those of the user's columns that this file has. A file of texts beside it has none."""
     found = {name: columns.resolve(name) for name in wanted}
     missing = [name for name, column in found.items() if column is None]
     if 0 < len(missing) < len(found):
-        raise missing_column(columns.file, "annotator_columns", columns.table.columns, missing[0])
+        raise missing_column(columns.file, role, columns.table.columns, missing[0])
     return [column for column in found.values() if column]
 
 
 def find_columns(columns: Columns, *, only_by_name: bool = False) -> list[str]:
-    """The columns that draw on one set of labels, and are not summaries of each other."""
+    """The columns that draw on one set of labels, and are not summaries, counts or categories."""
     if slots := _slots(columns):
         return list(slots)
     candidates = [
@@ -55,7 +53,9 @@ def find_columns(columns: Columns, *, only_by_name: bool = False) -> list[str]:
         if not is_summary(name) and names.key(name) not in names.USUAL["label"][0]
         if not names.is_remark(name)
     ]
-    by_name = [n for n in candidates if _is_named_for_a_voter(n) and not names.is_bookkeeping(n)]
+    others = _not_people(columns, candidates)
+    candidates = [name for name in candidates if name not in others]
+    by_name = [n for n in candidates if is_named_for_a_voter(n) and not names.is_bookkeeping(n)]
     families = _sharing_labels(columns, [n for n in candidates if columns.is_categorical(n)])
     if len(by_name) > 1:
         _refuse_mixed(columns, by_name, [f for f in families if set(f) & set(by_name)])
@@ -66,10 +66,63 @@ def find_columns(columns: Columns, *, only_by_name: bool = False) -> list[str]:
     return [] if only_by_name or not families else families[0]
 
 
+def _not_people(columns: Columns, candidates: list[str]) -> set[str]:
+    """Counts, one-hot columns, categories, and `label_x` columns with classes of their own."""
+    closed = [name for name in candidates if columns.is_categorical(name)]
+    found = set(find_count_columns(columns)).union(*one_hot_sets(columns, closed).values())
+    for family in _sharing_labels(columns, closed):
+        categories = [name for name in family if is_category(name) and not is_person(name)]
+        if sum(map(is_person, family)) > 1:
+            found.update(categories)
+        elif 2 * len(categories) >= len(family) and (len(categories) > 1 or len(family) == 1):
+            found.update(family)
+    prefixed = [n for n in closed if is_named_for_a_voter(n) and not is_person(n)]
+    answers = [_answers(columns, name) for name in prefixed]
+    if not any(_are_one_scale(*pair) for pair in combinations(answers, 2)):
+        found.update(prefixed if len(prefixed) > 1 else ())
+    return found
+
+
+def _answers(columns: Columns, name: str) -> set[str]:
+    """Its labels, with every way to say yes or no as one."""
+    keys = set(map(labels.label_key, columns.values(name).unique())) - labels.PLACEHOLDERS
+    return keys | {labels.yes_or_no(key) or key for key in keys if columns.is_binary(name)}
+
+
+def _are_one_scale(one: set[str], other: set[str]) -> bool:
+    are_ratings = all(labels.number(key) is not None for key in one | other)
+    return bool(one & other) and (are_ratings or 2 * len(one & other) >= min(len(one), len(other)))
+
+
+def refuse_doubtful_people(columns: Columns, found: list[str]) -> None:
+    """Ask where neither the names nor the values show that these columns are people."""
+    if 2 * sum(is_person(name) or is_named_for_a_voter(name) for name in found) >= len(found):
+        return
+    cells = columns.table[found].head(5000)
+    numbers = cells.apply(pd.to_numeric, errors="coerce").astype(float)
+    if all(map(columns.is_binary, found)):
+        numbers = pd.DataFrame({n: columns.is_yes(n) for n in found}).head(5000).astype(float)
+    is_full = len(cells) >= _ROWS_TO_TELL and cells.ne("").all(axis=None)
+    is_unlike = False
+    if is_full and numbers.notna().all(axis=None):
+        correlations = numbers.corr().fillna(0).to_numpy()[np.triu_indices(len(found), 1)]
+        rates = numbers.mean() - numbers.min(axis=None)
+        is_unlike = correlations.mean() < _LEAST_CORRELATION
+        is_unlike |= rates.max() > _MOST_RATE_RATIO * rates.min() and correlations.mean() < 0.4
+    if is_unlike or any(map(is_category, found)):
+        may_count = numbers.max(axis=None) > 1 and numbers.min(axis=None) == 0
+        counts = f" If they count votes by class, use {option('counts', found)}." * bool(may_count)
+        raise AnnoBERTError(
+            f"{columns.file}: {listed(found)} could be questions about each text, or people who "
+            f"answered one question. For questions, use {option('questions', found)}. For "
+            f"people, use {option('annotator_columns', found)}.{counts}"
+        )
+
+
 def _sharing_labels(columns: Columns, candidates: list[str]) -> list[list[str]]:
     families: list[tuple[set[str], list[str]]] = []
     for name in candidates:
-        keys = set(map(labels.label_key, columns.values(name).unique())) - labels.PLACEHOLDERS
+        keys = _answers(columns, name)
         related = [family for family in families if family[0] & keys]
         families = [family for family in families if not family[0] & keys]
         members = [member for family in related for member in family[1]]
@@ -89,7 +142,8 @@ def _refuse_mixed(columns: Columns, by_name: list[str], families: list[list[str]
 def _ask(columns: Columns, one: list[str], other: list[str]) -> AnnoBERTError:
     return AnnoBERTError(
         f"{columns.file}: the annotators' columns could be {listed(one)}; or {listed(other)}. "
-        f"Name them, as in {option('annotator_columns', one)}."
+        f"Name them, as in {option('annotator_columns', one)}. If they are questions and not "
+        f"people, use {option('questions', list(dict.fromkeys([*one, *other])))}."
     )
 
 
@@ -118,7 +172,7 @@ def read_wide(source: Source, columns: Columns, voters: list[str], options: Read
     unvoted = np.ones(len(items), dtype=bool)
     for name in voters:
         cells = source.table[name].str.strip()
-        filled = cells.ne("").to_numpy()
+        filled = (cells.ne("") & ~cells.isin(list(_DASHES - mapped))).to_numpy()
         unvoted &= ~filled
         vote = pd.DataFrame({"label": cells[filled]})
         own_name = name.removeprefix(prefix) if is_nested else name

@@ -1,9 +1,9 @@
-"""Appen's (CrowdFlower's, Figure Eight's) full report, as CSV or JSON Lines."""
+"""Appen's (CrowdFlower's, Figure Eight's) reports, as CSV or JSON Lines."""
 
 import pandas as pd
 
 from annobert.errors import AnnoBERTError
-from annobert.io.detection.part import Part
+from annobert.io.detection.part import UNNAMED, Part
 from annobert.io.detection.tool_answers import (
     Answer,
     column,
@@ -31,10 +31,7 @@ def read(source: Source, options: ReadOptions) -> Part:
         return from_answers(source, "appen", _judgments(source), options)
     table = source.table
     if "_worker_id" not in table:
-        raise AnnoBERTError(
-            f"{source.name} is Appen's aggregated report, which does not say who voted. "
-            "Download the full report."
-        )
+        return _aggregated(source, options)
     about = pd.DataFrame(
         {
             "item": column(table, "_unit_id"),
@@ -43,7 +40,7 @@ def read(source: Source, options: ReadOptions) -> Part:
                 (is_true(column(table, "_golden")), "control question"),
                 (is_true(column(table, "_tainted")), "rejected"),
             ),
-            "time": column(table, "_created_at"),
+            "time": _month_first(column(table, "_created_at")),
         }
     )
     own = [name for name in table if name.startswith("_") or name.endswith(_ANSWER_KEYS)]
@@ -71,3 +68,32 @@ def _judgments(source: Source) -> list[Answer]:
                 Answer(row, unit.get("id"), one.get("worker_id"), questions, fields, skip, time)
             )
     return answers
+
+
+def _month_first(times: pd.Series) -> pd.Series:
+    """Appen's own order, unless a spreadsheet has rewritten the dates."""
+    parsed = pd.to_datetime(times, format="%m/%d/%Y %H:%M:%S", errors="coerce")
+    return (
+        parsed.astype(str).where(times != "", "") if parsed.notna().eq(times != "").all() else times
+    )
+
+
+def _aggregated(source: Source, options: ReadOptions) -> Part:
+    """The aggregated report has each question's winning answer, and its confidence."""
+    table = source.table
+    asked = [name for name in table if f"{name}:confidence" in table]
+    if not asked:
+        raise AnnoBERTError(
+            f"{source.name} has neither _worker_id, as Appen's full report does, nor a column "
+            "ending in :confidence, as its aggregated report does. Download the full report."
+        )
+    about = pd.DataFrame({"item": column(table, "_unit_id"), "annotator": UNNAMED, "skip": ""})
+    own = [n for n in table if n.startswith("_") or n.endswith((":confidence", *_ANSWER_KEYS))]
+    fields = table.drop(columns=[*own, *asked])
+    options = options.model_copy(update={"label": options.label or options.gold, "gold": None})
+    part = from_tables(source, "appen", options, about=about, questions=table[asked], fields=fields)
+    if "label" in part.columns:
+        part.rows = part.rows.drop(columns=["annotator", "gold"], errors="ignore")
+        part.rows = part.rows.rename(columns={"label": "gold"})
+        part.columns["gold"] = part.columns["label"]
+    return part

@@ -28,7 +28,9 @@ def recognises(source: Source) -> bool:
         return False
     columns = Columns(source.name, source.table)
     if "Comments" in fields:
-        is_own = columns.values("Comments").str.startswith("[").all()
+        is_own = (
+            bool({"text", "data"} & fields) or columns.values("Comments").str.startswith("[").all()
+        )
     else:
         is_own = "data" in source.table and "text" not in fields
     return is_own and all(_is_author(columns, name) for name in columns.usual("annotator"))

@@ -32,7 +32,13 @@ def read(source: Source, options: ReadOptions) -> Part:
             group = {"annotator_group": groups[at]} if at < len(groups) else {}
             item = source.keys.get(row, record.get("id", ""))
             answers.append(Answer(row, item, annotator, {"annotations": label}, fields | group))
-    return from_answers(source, "lewidi", answers, options)
+    part = from_answers(source, "lewidi", answers, options)
+    # VariErrNLI lets an annotator give several labels, and scores each as a question.
+    soft = (record.get("soft_label") for record in source.records.values())
+    part.ticks_are_questions = any(
+        isinstance(one, dict) and any(isinstance(own, dict) for own in one.values()) for one in soft
+    )
+    return part
 
 
 def _entries(value: Any) -> list[Any]:

@@ -35,7 +35,7 @@ def read(source: Source, options: ReadOptions) -> Part:
         forms = [_form(source, row, text) for row, text in questions["taskAnswers"].items()]
         questions = flat_table(forms, table.index)
     questions = gather_ticks(questions.rename(columns=lambda name: re.sub(r"\.labels?$", "", name)))
-    fields = prefixed(table, "Input.")
+    about, questions, fields = _by_slot(about, questions, prefixed(table, "Input."))
     return from_tables(source, "mturk", options, about=about, questions=questions, fields=fields)
 
 
@@ -46,3 +46,38 @@ def _form(source: Source, row: int, text: str) -> Record:
         raise AnnoBERTError(
             f"{source.place(row)}: Answer.taskAnswers is not JSON. Download the results again."
         ) from error
+
+
+def _by_slot(
+    about: pd.DataFrame, questions: pd.DataFrame, fields: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Where a HIT shows several texts, as text_1 with mood_1, a row for each."""
+    asked, shown = _slots(questions), _slots(fields)
+    slots = [slot for slot in shown if slot in asked]
+    if len(slots) < 2:
+        return about, questions, fields
+
+    def stacked(table: pd.DataFrame, numbered: dict[int, dict[str, str]]) -> pd.DataFrame:
+        shared = table.drop(columns=[n for slot in slots for n in numbered[slot]])
+        own = (table[list(numbered[slot])].rename(columns=numbered[slot]) for slot in slots)
+        return pd.concat(shared.assign(**one) for one in own).fillna("")
+
+    # What is asked once of the whole HIT is about none of its texts.
+    whole = [n for n in questions if not any(n in asked[slot] for slot in slots)]
+    questions = questions.rename(columns={name: f"{name} (whole HIT)" for name in whole})
+    about = pd.concat(about.assign(item=about["item"] + f":{slot}") for slot in slots)
+    questions, fields = stacked(questions, asked), stacked(fields, shown)
+    of_hit = [f"{name} (whole HIT)" for name in whole]
+    fields = fields.assign(**{name: questions.pop(name).array for name in of_hit})
+    return about, questions, fields
+
+
+def _slots(table: pd.DataFrame) -> dict[int, dict[str, str]]:
+    """For each number in the columns' names, those columns with their names less the number."""
+    slots: dict[int, dict[str, str]] = {}
+    for name in table:
+        if match := re.fullmatch(r"(.*?)[_ -]?(\d{1,4})(\D*)", name):
+            slots.setdefault(int(match[2]), {})[name] = (match[1] + match[3]).strip(
+                "_ -"
+            ) or "label"
+    return slots

@@ -1,6 +1,5 @@
 """Opening files and frames as Sources, by the kind of container."""
 
-import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from annobert import limits
-from annobert.errors import AnnoBERTError, listed, unknown
+from annobert.errors import AnnoBERTError
+from annobert.io.formulas import unescaped
 from annobert.io.read_options import FileOptions
-from annobert.io.sources import records, sheets
+from annobert.io.sources import records, sheets, workbooks
 from annobert.io.sources.source import Source, cell
 from annobert.wording import option
 
@@ -94,7 +94,11 @@ def _check_size(path: Path, size: int) -> None:
 def _open_delimited(path: Path, options: FileOptions) -> Source:
     with open_text(path, options.encoding) as file:
         rows = sheets.delimited_rows(str(path), file, options.named_columns)
-        return sheets.read_grid(str(path), rows, options.named_columns)
+        source = sheets.read_grid(str(path), rows, options.named_columns)
+    # The tables that annobert writes to be read again all start so.
+    if list(source.table)[:2] == ["item", "text"]:
+        source = Source(source.name, grid=unescaped(source.table), passed_over=source.passed_over)
+    return source
 
 
 def _open_json(path: Path, options: FileOptions) -> Source:
@@ -106,41 +110,11 @@ def _open_workbook(path: Path, options: FileOptions) -> Source:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
-        with warnings.catch_warnings(action="ignore"):
-            frames = pd.read_excel(
-                path, None, header=None, dtype=object, keep_default_na=False, engine="openpyxl"
-            )
-    except AnnoBERTError:
+        return workbooks.read_workbook(path, options)
+    except (AnnoBERTError, MemoryError):
         raise
     except Exception as error:  # A damaged workbook fails in many ways.
         raise AnnoBERTError(f"Cannot open {path} as an xlsx workbook: {error}.") from error
-    by_title = {title: frame.map(cell).to_numpy().tolist() for title, frame in frames.items()}
-    title = _choose_sheet(path, {t: rows for t, rows in by_title.items() if rows}, options)
-    name = str(path) if len(by_title) == 1 else f"{path} (sheet {title})"
-    return sheets.read_grid(name, by_title[title], options.named_columns)
-
-
-def _choose_sheet(path: Path, by_title: dict[str, list[list[str]]], options: FileOptions) -> str:
-    if not by_title:
-        raise AnnoBERTError(f"{path} is empty.")
-    if options.sheet is not None:
-        for title in by_title:
-            if title.strip().casefold() == options.sheet.strip().casefold():
-                return title
-        raise unknown(f"sheet in {path}:", options.sheet, by_title)
-    tables = [
-        title
-        for title, rows in by_title.items()
-        if any(
-            sheets.known_names(row, options.named_columns)
-            for row in rows[: limits.ROWS_ABOVE_HEADER + 1]
-        )
-    ] or list(by_title)
-    if len(tables) > 1:
-        raise AnnoBERTError(
-            f"{path} has data in {listed(tables)}. Choose one with {option('sheet')}."
-        )
-    return tables[0]
 
 
 @contextmanager

@@ -29,6 +29,8 @@ def decode(name: str, content: str, first_line: int = 1) -> dict[int, Any]:
         try:
             document, position = _JSON.raw_decode(content, found.start())
         except json.JSONDecodeError as error:
+            if (mended := _without_trailing_commas(content)) != content:
+                return decode(name, mended, first_line)
             raise AnnoBERTError(
                 f"{name}, line {first_line + error.lineno - 1}, column {error.colno} is not valid "
                 f"JSON: {error.msg}. Mend it, or export the file again."
@@ -67,3 +69,8 @@ def from_records(name: str, unit: str, records: dict[int, Any]) -> Source:
         else:
             source.passed_over[row] = "blank"
     return source
+
+
+def _without_trailing_commas(content: str) -> str:
+    """Files typed by hand often have them. Strings are matched first, and so left alone."""
+    return re.sub(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[}\]])', lambda match: match[1] or " ", content)

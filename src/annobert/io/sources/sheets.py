@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from statistics import median
@@ -17,6 +18,11 @@ from annobert.io.sources.source import Source
 Row = Sequence[str]
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = limits.ROWS_ABOVE_HEADER + 50
+_ROWS_IN_A_PIECE = 2**16
+_CHARACTERS_IN_A_PIECE = 2**22
+_HEADER_LIMIT = (
+    f"The limit is {limits.ROWS_ABOVE_HEADER} rows of titles above the header. Delete any more."
+)
 
 
 def delimited_rows(name: str, file: TextIO, named: Sequence[str]) -> Iterator[Row]:
@@ -35,7 +41,32 @@ def delimited_rows(name: str, file: TextIO, named: Sequence[str]) -> Iterator[Ro
         even = sum(len(row) == len(header) for row in body) / max(len(body), 1)
         return known_names(header, named), _filled(header) > 1, even, len(header)
 
-    return _strict_rows(name, file, max(_SEPARATORS, key=fit))
+    separator = max(_SEPARATORS, key=fit)
+    if separator == "\t" and _is_unquoted(file):
+        return csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+    return _strict_rows(name, file, separator)
+
+
+def _is_unquoted(file: TextIO) -> bool:
+    """Whether every line is a whole row, although some cell opens a quote that it does not close.
+
+    Many programs write TSV so. Read with quoting, that cell would swallow the rows after it.
+    """
+    tabs: set[int] = set()
+    has_stray_quote = False
+    for line in file:
+        if tabs or "\t" in line:  # Titles above the header have none.
+            tabs.update([line.count("\t")] if line.strip() else [])
+            has_stray_quote = has_stray_quote or ('"' in line and _has_stray_quote(line))
+        if len(tabs) > 1:
+            break
+    file.seek(0)
+    return len(tabs) == 1 and has_stray_quote
+
+
+def _has_stray_quote(line: str) -> bool:
+    cells = line.rstrip("\r\n").split("\t")
+    return any(one[:1] == '"' and not re.fullmatch(r'"(?:[^"]|"")*+"', one) for one in cells)
 
 
 def _reader(lines: TextIO, separator: str, *, strict: bool) -> Iterator[list[str]]:
@@ -80,24 +111,32 @@ def find_header(rows: Sequence[Row], named: Sequence[str]) -> int:
 
 
 def read_grid(name: str, rows: Iterable[Row], named: Sequence[str]) -> Source:
-    return next(read_pieces(name, rows, named, size=None))
+    """It is built in pieces, since a DataFrame holds strings in far less memory than Python
+    does.
+    """
+    pieces = list(read_pieces(name, rows, named, _ROWS_IN_A_PIECE))
+    passed_over = {row: why for piece in pieces for row, why in piece.passed_over.items()}
+    grid = pd.concat(piece.table for piece in pieces) if pieces[1:] else pieces[0].table
+    return Source(name, grid=grid.fillna("") if pieces[1:] else grid, passed_over=passed_over)
 
 
 def read_pieces(
-    name: str, rows: Iterable[Row], named: Sequence[str], size: int | None
+    name: str, rows: Iterable[Row], named: Sequence[str], size: int
 ) -> Iterator[Source]:
-    """The table under its header, `size` rows at a time."""
+    """The table under its header, at most `size` rows at a time."""
     rows = iter(rows)
     top = list(islice(rows, _SAMPLE_ROWS))
     if not any(_filled(row) for row in top):
         raise AnnoBERTError(f"{name} is empty.")
     at = find_header(top, named)
+    if known_names(top[at], named) < 2:
+        _refuse_late_header(name, top, named)
     header = [" ".join(value.split()) for value in top[at]]
     passed_over = {
         number: "above the header" if _filled(row) else "blank"
         for number, row in enumerate(top[:at], 1)
     }
-    width = len(header)
+    width, characters = len(header), 0
     body: dict[int, tuple[str, ...]] = {}
 
     def piece() -> Source:
@@ -113,14 +152,22 @@ def read_pieces(
             raise AnnoBERTError(
                 f"{name}, row {number} has {len(row)} cells, but the header in row {at + 1} has "
                 f"{width}. If a text holds the separator, put that text in quotes."
+                + (f" {_HEADER_LIMIT}" if _filled(header) == 1 else "")
             )
         else:
             # Tuples of strings, unlike lists, drop out of the garbage collector's rounds.
             body[number] = tuple(row) if len(row) == width else (*row, *[""] * width)[:width]
-        if len(body) == size:
+        characters += sum(map(len, row))
+        if len(body) == size or characters > _CHARACTERS_IN_A_PIECE:
             yield piece()
-            body, passed_over = {}, {}
+            body, passed_over, characters = {}, {}, 0
     yield piece()
+
+
+def _refuse_late_header(name: str, top: Sequence[Row], named: Sequence[str]) -> None:
+    for number, row in enumerate(top, 1):
+        if number > limits.ROWS_ABOVE_HEADER + 1 and known_names(row, named) > 1:
+            raise AnnoBERTError(f"{name} seems to have its header in row {number}. {_HEADER_LIMIT}")
 
 
 def with_header(name: str, grid: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:

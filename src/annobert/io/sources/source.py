@@ -3,11 +3,11 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from annobert import limits
 from annobert.errors import AnnoBERTError
 
 Record = dict[str, Any]
+Result = TypeVar("Result")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -31,6 +32,21 @@ class Source:
     keys: dict[int, str] = field(default_factory=dict)
     # Why a row is not data, by row number.
     passed_over: dict[int, str] = field(default_factory=dict)
+    # The files that are being read with it, and what their formats worked out from them all.
+    together: list["Source"] = field(default_factory=list, repr=False)
+    _shared: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def shared_by_format(
+        self,
+        format: str,
+        recognises: Callable[["Source"], bool],
+        settle: Callable[[list["Source"]], Result],
+    ) -> Result:
+        """What `settle` makes of all the files of a format, worked out once."""
+        shared = (self.together or [self])[0]._shared  # noqa: SLF001
+        if format not in shared:
+            shared[format] = settle([one for one in self.together if recognises(one)] or [self])
+        return shared[format]
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -1,0 +1,187 @@
+"""From the stacked rows to each question's own, whichever way the files held them."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from annobert import limits
+from annobert.data import labels
+from annobert.data.labels import label_key
+from annobert.errors import AnnoBERTError, listed, quoted, unknown
+from annobert.io.assembly.choices import ticked_choices
+from annobert.io.assembly.ledger import Ledger
+from annobert.io.assembly.times import READINGS
+from annobert.io.detection import names
+from annobert.io.detection.part import ANSWER, DETAIL
+from annobert.io.formats.feedback import IS_POSITIVE
+from annobert.io.read_options import ReadOptions
+from annobert.wording import option
+
+_KEPT = ["item", "annotator", "label", "gold", "skip", "group", "part", "row", "is_vote", "time"]
+_KEPT += READINGS
+Questions = dict[str, pd.DataFrame]
+
+
+def split_questions(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) -> Questions:
+    """Each has the rows that answer it, and those of any file of texts."""
+    is_feedback = rows["part"].isin(ledger.feedback_parts)
+    own, feedback = (rows[~is_feedback], rows[is_feedback]) if is_feedback.any() else (rows, None)
+    questions = dict(_by_column(own, ledger)) if len(own) else {}
+    if options.choice is None and (
+        options.questions or any(part.ticks_are_questions for part in ledger.parts)
+    ):
+        questions = dict(_by_choice(questions, options))
+    if feedback is not None:
+        questions = _with_feedback(questions, feedback, options, ledger)
+    questions = _chosen(questions, options, ledger)
+    if len(questions) > limits.QUESTIONS:
+        raise AnnoBERTError(
+            f"The data has {len(questions):,} questions, and the limit is {limits.QUESTIONS}. "
+            f"Name those to read with {option('questions')}."
+        )
+    return questions
+
+
+def _by_column(rows: pd.DataFrame, ledger: Ledger) -> Iterator[tuple[str, pd.DataFrame]]:
+    titles = (part.columns.get("label") or part.columns.get("gold") for part in ledger.parts)
+    voting = (part.columns.get("label") for part in ledger.parts if part.has_votes)
+    only = next(filter(None, (*voting, *titles)), "label")
+    only = "label" if names.key(only) in names.KNOWN else only
+    columns = {name.removeprefix(ANSWER): name for name in rows if name.startswith(ANSWER)}
+    if not columns and not rows["question"].ne("").any():
+        yield only, rows[_KEPT]
+        return
+    # By what the row says, or else by what its file calls its one label.
+    in_file = {at: part.columns.get("label", only) for at, part in enumerate(ledger.parts)}
+    asked = rows["question"].where(rows["question"] != "", rows["part"].map(in_file))
+    asked = asked.map(labels.common_spellings(asked))
+    is_long = (rows["label"] != "") | (rows["question"] != "")
+    is_unnamed = (
+        is_long
+        & (rows["question"] == "")
+        & rows["part"].isin(rows.loc[rows["question"] != "", "part"])
+    )
+    is_answered = is_long | rows[list(columns.values())].ne("").any(axis=1) | ~rows["is_vote"]
+    reason = rows["skip"].where(rows["skip"] != "", "no label").mask(is_unnamed, "no question")
+    is_kept = is_answered & ~is_unnamed
+    rows, asked, is_long = ledger.keep(rows, is_kept, reason), asked[is_kept], is_long[is_kept]
+    found = list(dict.fromkeys([*columns, *asked[is_long].unique()]))
+    for name in found[: limits.QUESTIONS + 1]:
+        in_column = rows[columns[name]].str.strip() if name in columns else ""
+        is_own = is_long & (asked == name)
+        label = rows["label"].where(is_own, in_column)
+        gold = rows["gold"].where(is_own | (len(found) == 1), _gold_of(rows, name))
+        # A label map may give a blank a meaning, so a blank in a question's column stays for now.
+        is_its = is_own | ~rows["is_vote"] | (~is_long & (name in columns))
+        yield name, rows[_KEPT].assign(label=label, gold=gold)[is_its]
+    if len(found) > 1 and rows["gold"][~is_long].ne("").any():
+        ledger.note(
+            "The gold column does not say which question it is for, and was not used. Give each "
+            f"its own, such as {quoted(f'{found[0]}_gold')}."
+        )
+
+
+def _gold_of(rows: pd.DataFrame, question: str) -> pd.Series | str:
+    """`insult_gold` or, in a file of texts beside the votes, `insult`."""
+    details = {names.key(name.removeprefix(DETAIL)): name for name in rows if DETAIL in name}
+    own = names.key(question)
+    for key in (f"{own}gold", f"gold{own}", own):
+        if key in details:
+            return rows[details[key]].str.strip()
+    return ""
+
+
+def _by_choice(questions: Questions, options: ReadOptions) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Where several choices can be ticked, a yes/no question for each."""
+    wanted = set(map(label_key, options.named_questions)) - set(map(label_key, questions))
+    for name, rows in questions.items():
+        ticked = ticked_choices(pd.concat([rows["label"], rows["gold"]]))
+        offered = labels.common_spellings(
+            pd.Series([c for o in ticked.values() for c in o], dtype=str)
+        )
+        offered = {label_key(choice): choice for choice in sorted(offered.values())}
+        is_several = any(len(set(map(label_key, own))) != 1 for own in ticked.values())
+        if not offered or not (is_several or (len(questions) == 1 and wanted & offered.keys())):
+            yield name, rows
+            continue
+        for key, choice in list(offered.items())[: limits.QUESTIONS + 1]:
+            said = {"": ""} | {
+                answer: "yes" if key in map(label_key, own) else "no"
+                for answer, own in ticked.items()
+            }
+            own_rows = rows.assign(label=rows["label"].map(said), gold=rows["gold"].map(said))
+            yield choice if len(questions) == 1 else f"{name}.{choice}", own_rows
+
+
+def _with_feedback(
+    questions: Questions, feedback: pd.DataFrame, options: ReadOptions, ledger: Ledger
+) -> Questions:
+    """A decision joins the log's question of its name or, if each has just one, that one."""
+    known = {label_key(name): name for name in questions}
+    joined = dict(questions)
+    for name, own in feedback.groupby("question", sort=False):
+        is_only = len(questions) == 1 == feedback["question"].nunique()
+        target = known.get(label_key(name), next(iter(questions)) if is_only else name)
+        if target in questions:
+            own = own.assign(label=_in_labels_of(questions[target], own, options, ledger))
+        joined[target] = pd.concat([joined.get(target), own[_KEPT]])
+    return joined
+
+
+def _in_labels_of(
+    log: pd.DataFrame, feedback: pd.DataFrame, options: ReadOptions, ledger: Ledger
+) -> pd.Series:
+    """The ready model's yes and no, say, as the log's own remove and approve."""
+    typed = log["label"].where(log["is_vote"], log["gold"])
+    typed = typed[typed != ""]
+    classes = typed.map(labels.common_spellings(typed))
+    classes = classes.map(labels.map_labels(classes.unique(), options.label_map or {}))
+    counts = classes[classes != ""].value_counts()
+    is_other = ~feedback["label"].map(label_key).isin(set(map(label_key, counts.index)))
+    if len(counts) == 2:
+        positive = labels.choose_positive(list(counts.index), counts.to_dict(), options.positive)
+        decided = feedback[IS_POSITIVE].map(
+            {"true": positive, "false": counts.drop(positive).index[0]}
+        )
+        decided = feedback["label"].mask(is_other & decided.notna(), decided)
+        if is_other.any():
+            ledger.note(f"In the feedback, a flag counts as {quoted(positive)}.")
+    else:
+        decided = feedback["label"]
+    # As the log spells it, since the label map is yet to be applied.
+    as_typed = dict(zip(classes.map(label_key), typed, strict=True))
+    return decided.map(lambda label: as_typed.get(label_key(label), label))
+
+
+def _chosen(questions: Questions, options: ReadOptions, ledger: Ledger) -> Questions:
+    is_label_a_column = any("label" in part.columns for part in ledger.parts)
+    is_label_a_question = options.label and (
+        not is_label_a_column or label_key(options.label) in map(label_key, questions)
+    )
+    wanted = options.named_questions or ([options.label] if is_label_a_question else [])
+    if not wanted or (not options.questions and len(questions) == 1):
+        return questions
+    meant = {typed: name for part in ledger.parts for typed, name in part.other_names.items()}
+    chosen: Questions = {}
+    for typed in map(str, wanted):
+        key = names.key(meant.get(typed, typed))
+        found = [name for name in questions if names.key(name) == key] or [
+            name
+            for name in questions
+            if key in map(names.key, (*name.split(".", 1), name.partition("_")[0]))
+        ]
+        # A question whose choices became questions stands for them all.
+        if not found and any(
+            key in map(names.key, _asked_in(part.columns)) for part in ledger.parts
+        ):
+            found = list(questions)
+        if not found:
+            raise unknown("question", typed, questions)
+        chosen |= {name: questions[name] for name in found}
+    if others := [name for name in questions if name not in chosen]:
+        ledger.note(f"Questions that were not asked for, and not read: {listed(others, 20)}.")
+    return chosen
+
+
+def _asked_in(roles: dict[str, str]) -> list[str]:
+    return [*roles.get("questions", "").split(", "), roles.get("label", "")]

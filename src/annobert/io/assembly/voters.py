@@ -1,0 +1,63 @@
+"""Who cast each vote, where the file's name says so, or nothing does."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from annobert.errors import AnnoBERTError, listed
+from annobert.io.detection.part import UNNAMED, Part
+from annobert.io.read_options import ReadOptions
+from annobert.wording import option
+
+
+def name_voters(parts: list[Part], options: ReadOptions) -> None:
+    voting = [part for part in parts if part.has_votes and part.format != "feedback"]
+    if options.annotator_from == "none":
+        for part in voting:
+            part.rows["annotator"] = UNNAMED
+        return
+    unnamed = [part for part in voting if not _ids(part) and _has_answers(part)]
+    if options.annotator_from == "file":
+        for part, name in zip(voting, _file_names(voting), strict=True):
+            own = part.rows["annotator"].str.strip()
+            is_several = len(_ids(part)) > 1
+            part.rows["annotator"] = (f"{name}:" + own).where(own != "", "") if is_several else name
+            part.columns.setdefault("annotator", "the file's name")
+        return
+    if _share_texts(unnamed):
+        raise AnnoBERTError(
+            f"{listed(part.source.name for part in unnamed)} label the same texts, and do not say "
+            f"who voted. If each file is one person's, use {option('annotator_from', 'file')}. "
+            f"If the votes have no ids, use {option('annotator_from', 'none')}."
+        )
+    for part, name in zip(unnamed, _file_names(unnamed), strict=True):
+        # A tool that stores no id was used by one person. A plain table could be anyone's.
+        is_one_person = part.format not in {"long", "counts", "appen"}
+        part.rows["annotator"] = name if is_one_person else UNNAMED
+
+
+def _ids(part: Part) -> set[str]:
+    return {name.strip() for name in part.rows["annotator"].unique()} - {"", UNNAMED}
+
+
+def _has_answers(part: Part) -> bool:
+    return "questions" in part.columns or part.rows["label"].ne("").any()
+
+
+def _share_texts(parts: list[Part]) -> bool:
+    """Splits of one dataset share a few texts by accident. People's own files share many."""
+    role = "text" if all("text" in part.rows for part in parts) else "item"
+    own = [part.rows[role].drop_duplicates() for part in parts if role in part.rows]
+    if len(own) < 2:
+        return False
+    return pd.concat(own).duplicated().sum() > min(map(len, own)) / 10
+
+
+def _file_names(parts: list[Part]) -> list[str]:
+    """The shortest ends of their paths that tell the files apart."""
+    paths = [Path(part.source.name).absolute().with_suffix("") for part in parts]
+    for names in ([path.name for path in paths], [path.parent.name for path in paths]):
+        if len(set(names)) == len(names):
+            return names
+    names = [f"{path.parent.name}/{path.name}" for path in paths]
+    return names if len(set(names)) == len(names) else [part.source.name for part in parts]

@@ -1,0 +1,80 @@
+"""Reading an xlsx workbook by its filled cells, however far apart those lie."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from annobert import limits
+from annobert.errors import AnnoBERTError, listed, unknown
+from annobert.io.read_options import FileOptions
+from annobert.io.sources import sheets
+from annobert.io.sources.source import Source, cell
+from annobert.wording import option
+
+
+def read_workbook(path: Path, options: FileOptions) -> Source:
+    from openpyxl import load_workbook
+
+    with (
+        warnings.catch_warnings(action="ignore"),
+        closing(load_workbook(path, read_only=True, data_only=True, keep_links=False)) as workbook,
+    ):
+        tops = {
+            sheet.title: list(islice(_rows(path, sheet), limits.ROWS_ABOVE_HEADER + 1))
+            for sheet in workbook.worksheets
+        }
+        title = _choose_sheet(path, {title: top for title, top in tops.items() if top}, options)
+        name = str(path) if len(tops) == 1 else f"{path} (sheet {title})"
+        rows = list(_rows(path, workbook[title]))
+    width = max(map(len, rows))
+    if width * sum(map(bool, rows)) > limits.SHEET_CELLS:
+        raise _too_large(path)
+    # A column may have values and no name.
+    padded = (row and [*row, *[""] * (width - len(row))] for row in rows)
+    return sheets.read_grid(name, padded, options.named_columns)
+
+
+def _rows(path: Path, sheet: Any) -> Iterator[list[str]]:
+    """Without the blanks that end a row, or the blank rows that end the sheet."""
+    sheet.reset_dimensions()
+    blank_rows = cells = 0
+    for values in sheet.iter_rows(values_only=True):
+        if (cells := cells + len(values)) > limits.SHEET_CELLS:
+            raise _too_large(path)
+        row = [cell(value) for value in values]
+        while row and not row[-1].strip():
+            row.pop()
+        if row:
+            yield from [[]] * blank_rows
+            yield row
+        blank_rows = 0 if row else blank_rows + 1
+
+
+def _too_large(path: Path) -> AnnoBERTError:
+    return AnnoBERTError(
+        f"{path} has a sheet that spans more than {limits.SHEET_CELLS:,} cells, which is the "
+        "limit. Delete any stray cell far from the table, or save it as CSV."
+    )
+
+
+def _choose_sheet(path: Path, tops: dict[str, list[list[str]]], options: FileOptions) -> str:
+    if not tops:
+        raise AnnoBERTError(f"{path} is empty.")
+    if options.sheet is not None:
+        for title in tops:
+            if title.strip().casefold() == options.sheet.strip().casefold():
+                return title
+        raise unknown(f"sheet in {path}:", options.sheet, tops)
+    tables = [
+        title
+        for title, rows in tops.items()
+        if any(sheets.known_names(row, options.named_columns) for row in rows)
+    ] or list(tops)
+    if len(tables) > 1:
+        raise AnnoBERTError(
+            f"{path} has data in {listed(tables)}. Choose one with {option('sheet')}."
+        )
+    return tables[0]
