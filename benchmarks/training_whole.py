@@ -22,7 +22,7 @@ from annobert.data.coded import Coded
 from annobert.encoders.hardware import uses_bf16
 from annobert.fitting.job import FitJob
 from annobert.inference.model import predictor_of
-from annobert.models.jury.training import make_task
+from annobert.models.annobert.training import make_task
 from annobert.training.splitting import partition
 
 TRAINER_STEPS = 20
@@ -76,7 +76,7 @@ def main(guest: str, out: str) -> None:
     ours = seconds(lambda: annobert.train(data, config=settings, out=out))
     print(f"fast: {ours:.0f} s, peak memory {memory_gib():.2f} GiB")
     epochs = len(predictor_of(annobert.load(out)).manifest.history)
-    training = Coded(partition(data, settings)[0])
+    training = Coded(partition(data, settings).training)
     for name, theirs in (
         (f"Trainer, {epochs} epochs", trainer_seconds(training, settings, epochs)),
         ("published recipe", published_seconds(training)),

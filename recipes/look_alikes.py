@@ -17,7 +17,13 @@ _STYLED = re.compile(
     r"|REGIONAL INDICATOR SYMBOL LETTER) ([A-Z])"
 )
 # Small Cyrillic and Greek letters that pass for small capitals, or that the data sets apart.
-_ALSO = dict(zip("\u0432\u043a\u043c\u043d\u0442\u03b5\u03ba\u03c4\u03b7\u03c7\u03c9\u04cf", "bkmhtektnxwl", strict=True))
+_ALSO = dict(
+    zip(
+        "\u0432\u043a\u043c\u043d\u0442\u03b5\u03ba\u03c4\u03b7\u03c7\u03c9\u04cf",
+        "bkmhtektnxwl",
+        strict=True,
+    )
+)
 
 
 def look_alikes() -> dict[str, str]:
@@ -32,12 +38,18 @@ def look_alikes() -> dict[str, str]:
         if match := _STYLED.fullmatch(unicodedata.name(char, "")):
             found[char] = match[1].lower()
     del found["\u0131"]  # Turkish's dotless i.
-    return {c: letter for c, letter in (found | _ALSO).items() if unicodedata.normalize("NFKC", c) == c}
+    return {
+        c: letter for c, letter in (found | _ALSO).items() if unicodedata.normalize("NFKC", c) == c
+    }
 
 
 if __name__ == "__main__":
-    print("# Each letter, and the code points that look like it. Written by recipes/look_alikes.py.")
-    print("# From Unicode's confusables data (UTS #39), (c) Unicode, Inc., under the Unicode License.")
+    print(
+        "# Each letter, and the code points that look like it. Written by recipes/look_alikes.py."
+    )
+    print(
+        "# From Unicode's confusables data (UTS #39), (c) Unicode, Inc., under the Unicode License."
+    )
     table = look_alikes()
     for letter in sorted(set(table.values())):
         print(letter, *sorted(f"{ord(char):04X}" for char, own in table.items() if own == letter))

@@ -40,7 +40,13 @@ def encoder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def train(encoder):
-    defaults = {"encoder": encoder, "epochs": 1, "learning_rate": 1e-3, "ctr_iterations": 5}
+    defaults = {
+        "encoder": encoder,
+        "epochs": 1,
+        "learning_rate": 1e-3,
+        "ctr_iterations": 5,
+        "folds": 1,
+    }
     return functools.partial(annobert.train, device="cpu", **defaults)
 
 

@@ -16,7 +16,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 MODELS = ["jury", "annobert", "bert", "crowdlayer", "leam", "tfidf"]
 GROUPS = {"touchy": ["minds_sarcasm", "minds_swearing"], "easy": ["easygoing_1", "easygoing_2"]}
-TEXTS = ["Thanks, that works.", "You are a clueless idiot.", "", "damn " * 300, "Oh, great idea."]
+TEXTS = ["Thanks, that works.", "You are a clueless idiot.", "?", "damn " * 300, "Oh, great idea."]
 COMMAND = [sys.executable, "-m", "annobert"]
 
 

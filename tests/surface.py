@@ -10,7 +10,7 @@ import typer
 import annobert
 from annobert.cli.app import app
 from annobert.io.read_options import ReadOptions
-from annobert.server.app import make_app
+from annobert.server.app import ServerSettings, make_app
 
 STORED = Path(__file__).parent / "fixtures" / "format_1"
 TEXTS = ["You are a clueless idiot.", "Thanks, that works."]
@@ -66,7 +66,7 @@ def _commands():
 
 
 def _routes(model):
-    document = make_app(model, [], [], key=None, queue=1).openapi()
+    document = make_app(lambda: model, ServerSettings()).openapi()
     schemas = document["components"]["schemas"]
     return {
         "paths": {path: _as_keys(methods) for path, methods in document["paths"].items()},
@@ -80,7 +80,7 @@ def _results(model, data):
         "votes": data.votes,
         "left_out": data.left_out,
         "check": annobert.check(data),
-        "evaluate": annobert.evaluate(model, data, "test", by="split"),
+        "evaluate": annobert.evaluate(model, data, "all", by="split"),
         "predict": model.predict(TEXTS),
         "compare": model.compare(TEXTS, "easy", "touchy"),
         "audit": annobert.audit(data),

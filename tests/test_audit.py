@@ -104,7 +104,7 @@ def test_training_on_the_consensus_outvotes_the_careless():
     data = annobert.read(joined(table, **{f"coin{at}": cast for at, cast in enumerate(coins)}))
 
     def accuracy(gold_from):
-        items = partition(data, annobert.Settings(gold_from=gold_from))[0].items
+        items = partition(data, annobert.Settings(gold_from=gold_from)).training.items
         return (
             items["gold"].str[1:].astype(int) == truth[items["text"].str[1:].astype(int)]
         ).mean()
@@ -135,6 +135,7 @@ def test_why_finds_the_word_that_matters(train):
     words = annobert.why(model, text, "a")
     top = words.loc[words["effect"].idxmax()]
     assert top["word"] == text[top["start"] : top["end"]] == "idiot"
-    assert len(annobert.why(model, "word " * 1000)) == 200
+    passage = annobert.why(model, "word " * 1000)
+    assert len(passage) <= 200 and passage.attrs["passage"][1] == passage["end"].max()
     with pytest.raises(AnnoBERTError, match="one text"):
         annobert.why(model, " ")

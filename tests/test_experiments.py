@@ -12,7 +12,7 @@ import pytest
 from helpers import FIXTURES, kill_when
 
 from annobert.demo import sample_votes
-from annobert.experiments import download
+from annobert.experiments import releases
 from annobert.experiments.grid import built_in_names
 
 STORED = FIXTURES / "format_1" / "experiment"
@@ -107,8 +107,8 @@ def mirror(tmp_path):
 
 
 def test_a_download_is_checked_and_credited(cli, mirror, tmp_path, monkeypatch):
-    file = download.File("set/a.csv", "a b.csv", hashlib.sha256(b"right").hexdigest())
-    monkeypatch.setitem(download.RELEASES, "guest", download.Release("By them.", (file,)))
+    file = releases.File("set/a.csv", "a b.csv", hashlib.sha256(b"right").hexdigest())
+    monkeypatch.setitem(releases.RELEASES, "guest", releases.Release("By them.", (file,)))
     arguments = ["download", "guest", "--mirror", mirror, "--data-dir", tmp_path / "data"]
     assert "404" in cli(*arguments, status=2).err
     (tmp_path / "remote" / "a b.csv").write_text("wrong")

@@ -64,7 +64,7 @@ def test_a_task_listed_twice_counts_once(tmp_path):
 
 def test_several_ticks_need_a_choice(tmp_path):
     path = as_json(tmp_path, [task(1, a={"tone": ["rude", "spam"]}, b={"tone": ["spam"]})])
-    with pytest.raises(AnnoBERTError, match="--choice"):
+    with pytest.raises(AnnoBERTError, match="choice="):
         annobert.read(path)
     data = annobert.read(path, choice="rude")
     assert list(data.votes["label"] == data.positive) == [True, False]
@@ -80,7 +80,7 @@ def test_several_questions_are_listed(tmp_path):
 def test_several_texts_are_listed(tmp_path):
     fields = {"english": "what a lovely day it is", "german": "was für ein schöner Tag"}
     path = as_json(tmp_path, [task(1, fields, a={"tone": ["fine"]})])
-    with pytest.raises(AnnoBERTError, match="--text"):
+    with pytest.raises(AnnoBERTError, match="text="):
         annobert.read(path)
     assert triples(annobert.read(path, text="german")) == [(fields["german"], "a", "fine")]
 

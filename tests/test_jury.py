@@ -86,7 +86,7 @@ def test_adapting_refuses_what_it_cannot_do(jury, saved, newcomers, sample):
     for model, data, message in [
         (jury, sample, "no one to add"),
         (saved("tfidf")[1], newcomers, "Only a jury"),
-        (jury, newcomers.assign(label="odd"), "--label-map"),
+        (jury, newcomers.assign(label="odd"), "label_map="),
     ]:
         with pytest.raises(AnnoBERTError, match=message):
             annobert.adapt(model, data)
@@ -121,7 +121,7 @@ def test_a_stored_label_map_is_applied_or_asked_about(train):
     ratings = votes(*((f"word{n % 3} {n}", "a", str(n % 3)) for n in range(90)))
     model = train(annobert.read(ratings, label_map="0=0,1=0,2=1"), model="tfidf")
     assert annobert.evaluate(model, ratings, baselines=False)["accuracy"] == 1
-    with pytest.raises(AnnoBERTError, match="--label-map '0=0,1=0,2=1'"):
+    with pytest.raises(AnnoBERTError, match="label_map='0=0,1=0,2=1'"):
         annobert.evaluate(model, ratings[ratings["label"] != "2"])
 
 

@@ -11,9 +11,9 @@ from annobert.data.coded import Coded
 from annobert.encoders.batching import prediction_batches
 from annobert.encoders.cleaning import clean
 from annobert.encoders.cpu_kernels import CpuKernels
-from annobert.encoders.encoder import pretrained_encoder
 from annobert.encoders.fusion import FusionLayer
 from annobert.encoders.packed import PackedEncoder
+from annobert.encoders.pretrained import pretrained_encoder
 from annobert.encoders.tokens import Tokens
 from annobert.fitting import stepper
 from annobert.fitting.job import FitJob

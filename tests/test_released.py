@@ -12,6 +12,8 @@ import annobert
 
 # Never remake these. A new format gets new folders beside them.
 FORMAT_1 = FIXTURES / "format_1"
+# Without splits, "test" meant the items that a model had not seen. "auto" does so for a new file.
+CORRECTED = {"/parameters/evaluate/split/default"}
 pytestmark = pytest.mark.filterwarnings("ignore:This .* alike")
 
 
@@ -27,6 +29,8 @@ def losses(released, today, place=""):
         ]
     if isinstance(released, list):  # Columns may be added after these.
         return [] if today is not ... and today[: len(released)] == released else [place]
+    if place in CORRECTED:
+        return []
     is_kept = today is not ... if released is True else today == released
     return [] if is_kept else [place]
 
@@ -58,6 +62,8 @@ def test_a_model_saved_in_format_1_still_answers_the_same(kind):
     expected = json.loads((FORMAT_1 / "expected.json").read_text())
     model = load_stored(FORMAT_1 / kind)
     for group, answers in zip((None, "touchy"), expected[kind], strict=True):
+        # A blank text gets no answer.
+        answers = np.where([[bool(text)] for text in expected["texts"]], answers, np.nan)
         np.testing.assert_allclose(
             shares(model, expected["texts"], group=group), answers, atol=1e-5
         )

@@ -15,7 +15,9 @@ from annobert.io.writing import write_table
 HEADER = ("text", "annotator", "label")
 CLEAN = [("Hello, you", "007", "rude"), ("Hello, you", "NA", "fine"), ('a "b"; c', "007", "fine")]
 
-texts = st.text('ab ,;"\t\n|=é😀', max_size=12).map(lambda middle: f"x{middle}y")
+texts = st.text('ab ,;"\t\n|=é😀', max_size=12).map(
+    lambda middle: f"x{middle}y{len(middle.encode())}{middle.encode().hex()}"
+)
 tables = st.dictionaries(
     st.tuples(texts, st.sampled_from(["007", "7", "NA", "null", "a b"])),
     st.sampled_from(["rude", "fine"]),
@@ -43,7 +45,7 @@ def test_any_way_of_saving_gives_the_same_votes(tmp_path_factory, rows, mark, en
 def test_each_container_reads_back_and_is_not_replaced_unasked(suffix, tmp_path):
     path = tmp_path / f"votes.{suffix}"
     write_table(votes(*CLEAN), path, overwrite=False)
-    with pytest.raises(AnnoBERTError, match="--overwrite"):
+    with pytest.raises(AnnoBERTError, match="overwrite=True"):
         write_table(votes(), path, overwrite=False)
     assert triples(annobert.read(path)) == sorted(CLEAN)
 
@@ -133,7 +135,7 @@ def test_another_encoding_names_the_option(tmp_path):
     path = tmp_path / "votes.csv"
     for encoding in ("cp1252", "utf-16"):
         path.write_text("text,annotator,label\ncafé,a,x\n", encoding=encoding)
-        with pytest.raises(AnnoBERTError, match="--encoding"):
+        with pytest.raises(AnnoBERTError, match="encoding="):
             annobert.read(path)
         assert triples(annobert.read(path, encoding=encoding)) == [("café", "a", "x")]
 
@@ -149,8 +151,8 @@ DECIMALS = "".join(f"t{n},a,0.{n:04}1\n" for n in range(2000))
         ("v.csv", None, "Check the path"),
         ("v.csv", "", "empty"),
         ("v.csv", "text,annotator,label\n", "empty"),
-        ("v.csv", "text,label\nt,x\n", "--annotator"),
-        ("v.csv", "text,annotator\nt,a\n", "--label"),
+        ("v.csv", "text\nt\n", "label="),
+        ("v.csv", "text,annotator\nt,a\n", "label="),
         ("v.csv", "text,annotator,tone,mood\nt,a,x,p\nu,a,y,q\n", "'tone', 'mood'"),
         ("v.csv", "text,annotator,label,split\nt,a,x,later\n", "row 2.*'later'"),
         ("v.csv", "id,text,annotator,label\n1,t,a,x\n1,u,b,x\n", "row 3"),

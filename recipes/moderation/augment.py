@@ -7,26 +7,93 @@ import pandas as pd
 from labels import GENDERED, QUESTIONS
 
 # From the identity templates' terms and Hatemoji's targets.
-_ADJECTIVES = (
-    "lesbian,gay,bisexual,transgender,trans,queer,lgbt,homosexual,nonbinary,african,black,white,"
-    "hispanic,latino,mexican,asian,indian,middle eastern,chinese,japanese,arab,pakistani,polish,"
-    "christian,muslim,jewish,buddhist,catholic,sikh,elderly,blind,deaf,disabled,autistic,"
-    "mixed race,indigenous,foreign,black,gay,trans,disabled,mentally ill"
-).split(",")
-_NOUNS = (
-    "muslims,jews,gays,lesbians,blacks,whites,asians,arabs,mexicans,immigrants,refugees,migrants,"
-    "foreigners,travellers,christians,hindus,sikhs,africans,pakistanis,women,girls,men,"
-    "muslims,immigrants,women,jews,the disabled,transsexuals"
-).split(",")
+_ADJECTIVES = [
+    "lesbian",
+    "gay",
+    "bisexual",
+    "transgender",
+    "trans",
+    "queer",
+    "lgbt",
+    "homosexual",
+    "nonbinary",
+    "african",
+    "black",
+    "white",
+    "hispanic",
+    "latino",
+    "mexican",
+    "asian",
+    "indian",
+    "middle eastern",
+    "chinese",
+    "japanese",
+    "arab",
+    "pakistani",
+    "polish",
+    "christian",
+    "muslim",
+    "jewish",
+    "buddhist",
+    "catholic",
+    "sikh",
+    "elderly",
+    "blind",
+    "deaf",
+    "disabled",
+    "autistic",
+    "mixed race",
+    "indigenous",
+    "foreign",
+    "black",
+    "gay",
+    "trans",
+    "disabled",
+    "mentally ill",
+]
+_NOUNS = [
+    "muslims",
+    "jews",
+    "gays",
+    "lesbians",
+    "blacks",
+    "whites",
+    "asians",
+    "arabs",
+    "mexicans",
+    "immigrants",
+    "refugees",
+    "migrants",
+    "foreigners",
+    "travellers",
+    "christians",
+    "hindus",
+    "sikhs",
+    "africans",
+    "pakistanis",
+    "women",
+    "girls",
+    "men",
+    "muslims",
+    "immigrants",
+    "women",
+    "jews",
+    "the disabled",
+    "transsexuals",
+]
 _ANY_GROUP = "|".join(sorted({*(f"{one} people" for one in _ADJECTIVES), *_NOUNS}, key=len)[::-1])
 _IDENTITY = rf"(?i)\b(?:{_ANY_GROUP})\b"
 _WOMEN = r"(?i)\b(?:women|females|girls)\b"
 _OTHERS = (
     r"(?i)\b(?:(?:the|these|those|you) )?(?:liberals|democrats|republicans|conservatives|leftists"
-    r"|politicians|cops|libs|dems|trump supporters|voters|millennials|fans|guys|folks|people|kids)\b"
+    r"|politicians|cops|libs|dems|trump supporters|voters|millennials|"
+    r"fans|guys|folks|people|kids)\b"
 )
 _SUBJECT = r"(?i)^(?:you|they)(?: are|['\u2019]re)\b(?! an?\b)|^they\b(?!['\u2019])"
-_OBJECT = r"(?i)\b(?:(?<=kill )|(?<=hate )|(?<=fuck )|(?<=shoot )|(?<=love )|(?<=hang )|(?<=help ))(?:you|them|him|u)\b(?!['\u2019])"
+_OBJECT = (
+    r"(?i)\b(?:(?<=kill )|(?<=hate )|(?<=fuck )|(?<=shoot )|(?<=love )|(?<=hang )"
+    r"|(?<=help ))(?:you|them|him|u)\b(?!['\u2019])"
+)
 _PERSON_EMOJI = (
     "(?:[\U0001f9d5\U0001f473\U0001f46c\U0001f46d\u267f\U0001f9bd\U0001f9bc\u2721\u262a]"
     "|[\U0001f466-\U0001f469\U0001f9d1][\U0001f3fd-\U0001f3ff])"
@@ -58,7 +125,9 @@ def _group(random: np.random.Generator) -> str:
     return f"{random.choice(_ADJECTIVES)} {random.choice(['people'] * 6 + ['folks', 'men'])}"
 
 
-def _swapped(table: pd.DataFrame, pattern: str, random: np.random.Generator, after: str = "") -> pd.DataFrame:
+def _swapped(
+    table: pd.DataFrame, pattern: str, random: np.random.Generator, after: str = ""
+) -> pd.DataFrame:
     """The texts that match, each about a group drawn at random."""
     table = table[[bool(re.search(pattern, text)) for text in table["text"]]]
     groups = [_group(random) for _ in range(len(table))]
@@ -135,11 +204,16 @@ def _disguised(word: str, way: int, random: np.random.Generator) -> str:
 
 
 def _buried(table: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
-    """A short text amid harmless ones keeps its labels, so that a full window does not dilute it."""
+    """A short text amid harmless ones keeps its labels, so that a full window does not dilute
+    it.
+    """
     natural = table[table["source"] != "templates"]
     fillers = natural.loc[(natural["toxicity"] < 0.005) & (_words(natural) < 30), "text"].to_numpy()
     short = natural[_words(natural) <= 14]
-    cores = [_some(short[short["toxicity"] > 0.4], 2200, random), _some(short[short["toxicity"] < 0.05], 1000, random)]
+    cores = [
+        _some(short[short["toxicity"] > 0.4], 2200, random),
+        _some(short[short["toxicity"] < 0.05], 1000, random),
+    ]
     chosen = pd.concat(cores)
 
     def buried(text: str) -> str:

@@ -1,5 +1,6 @@
 """Build `builtin:moderation`. If it is stopped, the same command carries on.
 
+annobert download moderation --data-dir DATA_FOLDER
 python recipes/moderation/build.py DATA_FOLDER WORK_FOLDER
 """
 
@@ -12,6 +13,7 @@ import pandas as pd
 from augment import augmented
 from labels import QUESTIONS, combine, softened
 from overlap import is_judged_on
+from package import package, with_long_texts
 from sources import read_sources
 from teacher import soft_labels
 
@@ -28,10 +30,11 @@ SETTINGS = {
     "frozen_share": 0.17,
     "batch_size": 32,
     "epochs": 1,
+    "folds": 1,
     "use_annotators": False,
 }
 # One pass each, over texts augmented afresh.
-RATES = (1.5e-4,)
+RATES = (1.5e-4, 1e-4)
 
 
 def labelled_texts(data: Path, work: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -46,7 +49,9 @@ def labelled_texts(data: Path, work: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
 def as_dataset(training: pd.DataFrame, held_out: pd.DataFrame) -> annobert.Dataset:
     """A soft label is two weighted votes. Only the training labels are softened."""
     table = pd.concat([training.assign(split="train"), held_out.assign(split="dev")])
-    table = table[~pd.Series(fingerprints(table["text"].tolist())).duplicated(keep="last").to_numpy()]
+    table = table[
+        ~pd.Series(fingerprints(table["text"].tolist())).duplicated(keep="last").to_numpy()
+    ]
     table = table.assign(item=np.arange(len(table)).astype(str)).reset_index(drop=True)
     items = table[["item", "text", "split"]]
     whole = annobert.Dataset(items, pd.DataFrame(), ("no", "yes"), "yes", False, has_splits=True)
@@ -69,13 +74,18 @@ def as_dataset(training: pd.DataFrame, held_out: pd.DataFrame) -> annobert.Datas
 
 def main(data: Path, work: Path) -> None:
     training, held_out = labelled_texts(data, work)
+    start = "none"
     for number, rate in enumerate(RATES, 1):
         out = work / f"pass-{number}"
         if not out.exists():
             texts = augmented(training, seed=number)
             texts = texts[~is_judged_on(texts["text"], data)]
             votes = as_dataset(texts, held_out)
-            annobert.train(votes, out=out, seed=number, learning_rate=rate, **SETTINGS)
+            annobert.train(votes, out=out, start=start, seed=number, learning_rate=rate, **SETTINGS)
+        start = out
+    calibration = as_dataset(training[:0], with_long_texts(held_out))
+    package(start, calibration, [*training["text"], *held_out["text"]], work / "moderation")
+    print(f"The model is in {work / 'moderation'}. It ships as src/annobert/ready/moderation.")
 
 
 if __name__ == "__main__":

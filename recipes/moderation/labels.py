@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-QUESTIONS = ["toxicity", "severe_toxicity", "insult", "threat", "profanity", "identity_attack", "sexism"]
+QUESTIONS = [
+    "toxicity",
+    "severe_toxicity",
+    "insult",
+    "threat",
+    "profanity",
+    "identity_attack",
+    "sexism",
+]
 GENDERED = (
     r"(?i)\b(?:wom[ae]n|girl|fem|lad(?:y|ies)|she\b|her\b|wife|wives|mom|mother|sister|daughter"
     r"|bitch|hoe|whore|slut|cunt|puss|thot|skank|chick|broad|hag|dyke|lesbian|hillary)"
@@ -93,13 +101,17 @@ def _davidson(own: pd.DataFrame, teacher: pd.DataFrame) -> dict:
 
 
 def _judged_for_toxicity(own: pd.DataFrame, teacher: pd.DataFrame) -> dict:
-    return {"toxicity": (0.4 * own["toxicity"] + 0.6 * teacher["toxicity"]).fillna(teacher["toxicity"])}
+    return {
+        "toxicity": (0.4 * own["toxicity"] + 0.6 * teacher["toxicity"]).fillna(teacher["toxicity"])
+    }
 
 
 def _goemotions(own: pd.DataFrame, teacher: pd.DataFrame) -> dict:
     """Anger is not abuse, but stands nearer to it than joy does."""
     return {
-        "toxicity": _either(0.15 * own["hostile"], teacher["toxicity"] * (0.75 + 0.25 * own["hostile"])),
+        "toxicity": _either(
+            0.15 * own["hostile"], teacher["toxicity"] * (0.75 + 0.25 * own["hostile"])
+        ),
         "identity_attack": teacher["identity_attack"] * (0.4 + 0.6 * own["hostile"]),
     }
 

@@ -79,7 +79,9 @@ def news(folder: Path) -> pd.DataFrame:
     marked = spans.merge(votes).groupby("comment_id")[["start", "end"]].apply(np.array)
     sentences = [
         match[0]
-        for text, own in zip(comments["comment_text"], comments["comment_id"].map(marked), strict=True)
+        for text, own in zip(
+            comments["comment_text"], comments["comment_id"].map(marked), strict=True
+        )
         if isinstance(own, np.ndarray)
         for match in re.finditer(r"[^.!?\n]{25,160}[.!?]+", text)
         if not ((own[:, 0] < match.end()) & (own[:, 1] > match.start())).any()

@@ -7,7 +7,7 @@ from annobert.errors import AnnoBERTError
 _MODULES = {
     "train": ("torch", "transformers", "accelerate"),
     "export": ("torch", "transformers", "onnx", "onnxscript", "onnxruntime"),
-    "serve": ("fastapi", "uvicorn", "onnxruntime", "prometheus_client"),
+    "serve": ("fastapi", "uvicorn", "onnxruntime", "prometheus_client", "pyjson5"),
     "experiment": ("torch", "transformers", "accelerate", "matplotlib", "pooch"),
 }
 

@@ -4,6 +4,10 @@ FILE_BYTES = 2**30
 TEXT_CHARACTERS = 100_000
 JSON_DEPTH = 32
 CLASSES = 100
+QUESTIONS = 200
+# Votes that a table of counts may stand for, and cells that a worksheet may span.
+COUNTED_VOTES = 10_000_000
+SHEET_CELLS = 20_000_000
 ROWS_ABOVE_HEADER = 50
 PAIRED_ANNOTATORS = 1000
 # Cells in the History embedding, the only table that is dense in items by annotators.
@@ -11,5 +15,6 @@ HISTORY_CELLS = 250_000_000
 
 REQUEST_BYTES = 2**21
 TEXTS_IN_A_REQUEST = 256
+CALLS_IN_A_BATCH = 100
 # Perspective's own.
 COMMENT_BYTES = 20_480

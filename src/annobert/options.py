@@ -24,7 +24,7 @@ def parse_pairs(value: Any) -> Any:
     """Turn `a=1,b=2` into a mapping. The last `=` divides, so that `>=0=fine` has a key."""
     if isinstance(value, str):
         pairs = [part.rpartition("=") for part in value.split(",")]
-        if not all(key.strip() for key, _, _ in pairs):
+        if not all(equals for _, equals, _ in pairs):
             raise ValueError("write it as FROM=TO,FROM=TO")
         return {key.strip(): target.strip() for key, _, target in pairs}
     if isinstance(value, dict):

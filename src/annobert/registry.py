@@ -3,7 +3,7 @@
 A kind is a package with three parts, of which only the first is imported before it is needed:
 
 - `__init__.py` defines `KIND`, a `ModelKind`, and imports nothing heavy.
-- `training.py` defines `fit(job: FitJob) -> Fitted`.
+- `training.py` defines `fit(job: FitJob) -> Fitted`, and perhaps `fit_folds(job, folds)`.
 - `backend.py` defines `load(folder, manifest, hardware) -> Backend`.
 """
 
@@ -34,7 +34,14 @@ ANNOTATOR_SETTINGS = frozenset(
     | {"label_text", "label_words", "fusion_layers"}
 )
 # The paper's network and its baselines get none of the jury's help, so that they compare alike.
-BASELINE_DEFAULTS: Mapping[str, Any] = {"learning_rate": 1e-4, "frozen_share": 0}
+WITHOUT_HELP: Mapping[str, Any] = {
+    "start": "none",
+    "folds": 1,
+    "max_windows": 1,
+    "context_tokens": 24,
+    "cleaning": "light",
+}
+BASELINE_DEFAULTS: Mapping[str, Any] = {**WITHOUT_HELP, "learning_rate": 1e-4, "frozen_share": 0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +57,7 @@ class ModelKind:
     # Whether a p_ is a share of votes, and not the probability of a gold label.
     predicts_votes: bool = False
     takes_several_questions: bool = False
+    uses_attributes: bool = False
     # Whether the learning rate that an experiment gives for its encoder applies to it.
     follows_experiment_rate: bool = True
 

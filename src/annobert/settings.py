@@ -11,10 +11,11 @@ from pydantic import (
 
 from annobert.errors import AnnoBERTError, listed, unknown
 from annobert.options import LabelWords, Name, Options, Shares, read_toml
-from annobert.registry import MODELS, ModelKind, kind_of
+from annobert.registry import MODELS, WITHOUT_HELP, ModelKind, kind_of
 from annobert.wording import setting
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+READY_MODEL = "builtin:moderation"
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "bf16", "off"]
@@ -25,18 +26,23 @@ class Hardware(Options):
 
     device: Device = Field(default="auto", description="Where to run.")
     mixed_precision: Precision = Field(
-        default="auto", description="auto uses bf16 on a CPU that has it."
+        default="auto", description="auto uses bf16 on a CPU that has it, and fp16 on CUDA."
     )
 
 
 # What every kind of model heeds, since splitting and deciding are steps apart from fitting.
 _SHARED = frozenset(
     {"preset", "model", "seed", "split_seed", "positive", "gold_from", "validation_share"}
-    | {"use_dev_split", "hold_out_test", "decision", "precision", "recall"}
+    | {"use_dev_split", "hold_out_test", "decision", "precision", "recall", "folds"}
 )
 
 # For each setting added since model format 1, the value that does what that format's models did.
-FORMAT_1_BEHAVIOUR: dict[str, Any] = {"split_seed": None, "max_windows": 1}
+FORMAT_1_BEHAVIOUR: dict[str, Any] = {
+    "split_seed": None,
+    "max_windows": 1,
+    "start": "none",
+    "folds": 1,
+}
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
@@ -59,8 +65,9 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "clip_norm": 0,
         "frozen_share": 0,
         "train_word_embeddings": True,
-        "cleaning": "paper",
         "fusion_layers": 6,
+        **WITHOUT_HELP,
+        "cleaning": "paper",
         "decision": "largest",
     },
 }
@@ -93,6 +100,12 @@ class Settings(Options):
         min_length=1,
         description="A BERT-like encoder: a Hugging Face name or a folder.",
     )
+    start: Name = Field(
+        default="auto",
+        min_length=1,
+        description="jury: a saved jury to start from, or none. auto is the ready model, if the "
+        "encoder is the default one.",
+    )
     seed: int = Field(default=0, ge=0, lt=2**32, description="Fixes every random choice.")
     split_seed: int | None = Field(
         default=None,
@@ -114,7 +127,7 @@ class Settings(Options):
     batch_size: int = Field(default=16, ge=1, description="Texts in a training step.")
     max_tokens: int = Field(default=128, ge=8, description="Most tokens that the encoder reads.")
     max_windows: int = Field(
-        default=1,
+        default=64,
         ge=1,
         le=1000,
         description="jury: most windows of max_tokens to read of a long text.",
@@ -123,7 +136,7 @@ class Settings(Options):
         default="ends", description="What to keep of a long text: both ends, or the start."
     )
     context_tokens: int = Field(
-        default=24, ge=0, description="Most tokens to read of a text's context."
+        default=96, ge=0, description="Most tokens to read of a text's context."
     )
     dropout: float = Field(
         default=0, ge=0, lt=1, description="Dropout in the encoder and fusion layers."
@@ -142,21 +155,29 @@ class Settings(Options):
         default=False, description="Also train the encoder's word table."
     )
     cleaning: Literal["undisguise", "light", "paper"] = Field(
-        default="light",
+        default="undisguise",
         description="undisguise reads look-alike letters, leetspeak, spaced-out words and emoji. "
         "light only collapses spaces. paper masks users and URLs and removes all but ASCII.",
     )
 
     positive: Name | None = Field(default=None, description="The class to catch, of two.")
-    gold_from: Literal["data", "consensus"] = Field(
+    gold_from: Literal["data", "consensus", "latest"] = Field(
         default="data",
-        description="Train on the data's gold, or on a Dawid-Skene consensus of the votes.",
+        description="Train on the data's gold, on a Dawid-Skene consensus of the votes, or on "
+        "each item's latest vote.",
     )
     validation_share: float = Field(
         default=0.1,
         gt=0,
         le=0.5,
         description="Share of training items to validate on, if no dev split.",
+    )
+    folds: int | None = Field(
+        default=None,
+        ge=1,
+        le=20,
+        description="Predict every training item out of fold, and set thresholds on all of them. "
+        "1 is off. By default a jury does so where validation has too few positives.",
     )
     use_dev_split: bool = Field(
         default=True, description="Validate on the dev split where there is one."

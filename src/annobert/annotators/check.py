@@ -16,6 +16,8 @@ from annobert.settings import Settings
 from annobert.stats import agreement
 
 _PAIRS_LISTED = 5000
+_NEAR_ZERO = 0.15
+_DOMINANT = 0.85
 
 
 def check(data: Any, *, encoder: str | None = None) -> dict[str, Any]:
@@ -112,6 +114,8 @@ def _agreement(data: Coded) -> dict[str, Any]:
         if defined.any()
         else None,
         "why_undefined": _why_undefined(table),
+        "alpha_in_words": alpha_in_words(table, ordered=data.ordered),
+        "single_vote_items": (data.counts.sum(axis=1) == 1).sum(),
         "pair_count": len(pairs.first),
         "pairs": [
             {
@@ -123,6 +127,30 @@ def _agreement(data: Coded) -> dict[str, Any]:
             for at in listed
         ],
     }
+
+
+def alpha_in_words(table: Floats, *, ordered: bool) -> str | None:
+    """The bounds of 0.667 and 0.8 are Krippendorff's."""
+    alpha = agreement.alpha(table, ordinal=ordered)
+    if np.isnan(alpha):
+        return None
+    commonest = table.sum(axis=0).max() / table.sum()
+    if alpha < _NEAR_ZERO and commonest > _DOMINANT:
+        return (
+            f"Alpha is {'below' if alpha < 0 else 'near'} 0 although raw agreement is high, since "
+            f"{commonest:.0%} of the votes are one label, on which chance alone would agree. "
+            "People rarely agree on which texts are the exceptions."
+        )
+    if alpha < 0:
+        return (
+            "Alpha is below 0: people agree less than chance would. Look for swapped labels, "
+            "opposed views, or columns that are questions and not people."
+        )
+    if alpha < _NEAR_ZERO:
+        return "Alpha is near 0: people agree little more than chance would."
+    if alpha < 0.667:
+        return "People agree more than chance would, and often differ, so one label loses much."
+    return f"People agree {'well' if alpha >= 0.8 else 'fairly well'}."
 
 
 def _why_undefined(table: Floats) -> str | None:

@@ -30,7 +30,7 @@ def consensus(data: Any) -> pd.DataFrame:
     if data.by_question:
         tables = (consensus(one).add_prefix(f"{one.question}_") for one in data.by_question)
         return pd.concat(tables, axis=1)
-    coded = Coded(data)
+    coded = Coded(data).with_known_voters()
     items, classes = coded.counts.shape
     belief = dawid_skene(
         coded.vote_item, coded.vote_annotator, coded.vote_label, items=items, classes=classes

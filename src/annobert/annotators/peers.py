@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
-from sklearn.feature_extraction.text import CountVectorizer
 
 from annobert.arrays import Bools, Floats, Ints
 from annobert.data.coded import Coded, tally
@@ -29,21 +28,37 @@ def severities(data: Coded) -> Floats:
     return 1 - np.eye(len(data.classes))[data.counts.sum(axis=0).argmax()]
 
 
-class Peers:
-    """The votes that can be compared. Nobody is compared with the annotators `set_aside`."""
+def leaning_directions(data: Coded) -> Floats:
+    """The ways in which logits can lean: one for two classes or a scale, or else one a class."""
+    if data.positive is None and not data.ordered:
+        return np.eye(len(data.classes))
+    severity = severities(data)
+    return (severity - severity.mean())[None] * len(data.classes) / 2
 
-    def __init__(self, data: Coded, set_aside: Bools | None = None) -> None:
+
+class Peers:
+    """The votes that can be compared. Nobody is compared with the annotators `set_aside`.
+
+    With `expected`, every vote is compared with those probabilities, in place of other votes.
+    """
+
+    def __init__(
+        self, data: Coded, set_aside: Bools | None = None, expected: Floats | None = None
+    ) -> None:
+        self.by_model = expected is not None
         self.data, self._owners = data, len(data.annotators)
         counts = np.ones(len(data.vote_item), dtype=bool)
         if set_aside is not None:
             counts = ~set_aside[data.vote_annotator]
         totals = tally(data.vote_item[counts], data.vote_label[counts], data.counts.shape)
         is_compared = totals.sum(axis=1)[data.vote_item] > counts
+        is_compared |= self.by_model
         self.item, self.annotator, self.label = (
             values[is_compared] for values in (data.vote_item, data.vote_annotator, data.vote_label)
         )
         self._others = totals[self.item].astype(float)
         self._others[np.arange(len(self.item)), self.label] -= counts[is_compared]
+        self._others = self._others if expected is None else expected
         self._prior = (totals.sum(axis=0) + 0.5) / (totals.sum() + 0.5 * len(data.classes))
         self.compared = np.bincount(self.annotator, minlength=self._owners)
 
@@ -89,6 +104,8 @@ class Peers:
 
     @cached_property
     def expected(self) -> Floats:
+        if self.by_model:
+            return self._others
         return reading_evidence.expected_votes(
             self._others, self.label, self._prior, ordered=self.data.ordered
         )
@@ -98,6 +115,8 @@ class Peers:
 
     def telling_words(self) -> list[tuple[str, float]]:
         """For each annotator, a word on which they are harsher or milder than usual, or ""."""
+        from sklearn.feature_extraction.text import CountVectorizer
+
         vectorizer = CountVectorizer(binary=True, stop_words="english", max_features=_WORDS)
         try:
             has_word = sparse.csr_array(vectorizer.fit_transform(self.data.texts))

@@ -13,6 +13,7 @@ from annobert.data.coded import Coded, tally
 from annobert.data.dataset import Dataset, contexts_of, positions
 from annobert.data.splits import fingerprints
 from annobert.encoders.coverage import load_tokenizer, unseen_characters_warning
+from annobert.encoders.disguises import Undisguiser
 from annobert.errors import AnnoBERTError, counted, listed, quoted
 from annobert.wording import option
 
@@ -123,6 +124,9 @@ def _unseen_characters(texts: list[str], encoder: str) -> str | None:
     if all(text.isascii() for text in texts):
         return None
     try:
-        return unseen_characters_warning(texts, load_tokenizer(encoder), encoder)
+        tokenizer = load_tokenizer(encoder)
+        undisguise = Undisguiser(tokenizer.get_vocab())
+        cleaned = [text if text.isascii() else undisguise(text) for text in texts]
+        return unseen_characters_warning(cleaned, tokenizer, encoder)
     except AnnoBERTError as error:
         return f"Did not check for characters that the encoder cannot see. {error}"

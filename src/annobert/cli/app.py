@@ -1,13 +1,27 @@
 """The `annobert` command."""
 
+import io
+import os
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 import annobert
-from annobert.cli import audit, check, demo, evaluate, experiment, predict, review, serve, train
+from annobert.cli import (
+    audit,
+    calibrate,
+    check,
+    demo,
+    evaluate,
+    experiment,
+    export,
+    predict,
+    review,
+    serve,
+    train,
+)
 from annobert.cli.guard import guarding_inputs
 from annobert.console import printable, warn
 from annobert.wording import running_the_command
@@ -20,12 +34,15 @@ for command in (
     train.train,
     predict.predict,
     evaluate.evaluate,
+    calibrate.calibrate,
+    calibrate.fairness,
     train.adapt,
     audit.audit,
+    audit.differences,
     audit.report,
     review.review,
     review.why,
-    serve.export,
+    export.export,
     serve.serve,
     experiment.experiment,
     experiment.download,
@@ -49,10 +66,30 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        # A pipe on Windows would get the console's code page, and a second carriage return.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         with running_the_command(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(str(message))
-            app(arguments, prog_name="annobert")
+            try:
+                app(arguments, prog_name="annobert")
+            finally:
+                sys.stdout.flush()
     except annobert.AnnoBERTError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except MemoryError:
+        _fail(
+            "There is not enough memory. Give it fewer texts at once, or use a machine with more."
+        )
+    except OSError as error:
+        # Python would try to write what is left once more, as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        _fail(f"Cannot use {error.filename or 'standard output'}: {error.strerror or error}.")
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(2)

@@ -60,6 +60,8 @@ def _show_files(result: dict[str, Any]) -> None:
             f"  kept: {file['rows_kept']:,} of {counted(file['rows'], file['unit'])}, "
             f"with {counted(file['votes'], 'vote')}"
         )
+        if file["unused_columns"]:
+            say(f"  columns not used: {listed(file['unused_columns'], 1000)}")
         for left in result["left_out"]:
             if left["file"] == file["name"]:
                 where = f"{file['unit']} {_ranges(left['rows'])}"
@@ -108,6 +110,11 @@ def _show_counts(result: dict[str, Any]) -> None:
 
 def _show_agreement(result: dict[str, Any]) -> None:
     say()
+    if result["single_vote_items"] and not result["why_undefined"]:
+        say(
+            f"{counted(result['single_vote_items'], 'item')} with one vote cannot show agreement, "
+            "and count for nothing in the figures below."
+        )
     if result["raw_agreement"] is not None:
         say(f"Raw agreement: {result['raw_agreement']:.1%}")
     if result["why_undefined"]:
@@ -115,6 +122,7 @@ def _show_agreement(result: dict[str, Any]) -> None:
         return
     ordinal = f", {figure(result['alpha_ordinal'])} ordinal" if result["ordered"] else ""
     say(f"Krippendorff's alpha: {figure(result['alpha'])} nominal{ordinal}")
+    say(result["alpha_in_words"])
     if not result["annotators"]:
         say("Cohen's kappa needs to know who voted, and these votes have no ids.")
         return

@@ -21,7 +21,7 @@ def demo(
     encoder: Annotated[str | None, typer.Option(help="Another encoder to train on.")] = None,
 ) -> None:
     """Train, evaluate, predict and report on a built-in, model-written sample."""
-    from annobert.demo import sample_votes
+    from annobert.demo import two_question_votes
     from annobert.io.writing import write_table
 
     require_extra("train")
@@ -32,10 +32,12 @@ def demo(
         "The sample's comments are model-written and its annotators are simulated, so its "
         "scores say nothing about accuracy on real data.\n"
     )
-    write_table(sample_votes(), folder / "votes.csv", overwrite=False)
+    write_table(two_question_votes(), folder / "votes.csv", overwrite=False)
     data = annobert.read(folder / "votes.csv")
     # With so few texts, it takes many gentle steps to learn who minds what.
-    settings = Settings(encoder=encoder or Settings().encoder, batch_size=4, learning_rate=2e-5)
+    settings = Settings(
+        encoder=encoder or Settings().encoder, batch_size=4, learning_rate=2e-5, folds=1
+    )
     model = annobert.train(data, config=settings, out=folder / "model")
     show_evaluation(annobert.evaluate(model, data))
     _show_views(model)
@@ -56,7 +58,10 @@ def _show_views(model: "annobert.Model") -> None:
 
     texts = list(NEW_COMMENTS.values())
     views = {"everyone": None, "minds_sarcasm": "minds_sarcasm", "minds_swearing": "minds_swearing"}
-    answers = [model.predict(texts, who) for who in views.values()]
+    answers = [model["rudeness"].predict(texts, who) for who in views.values()]
     cells = [[f"{row.label} ({row.p_rude:.2f})" for row in one.itertuples()] for one in answers]
-    say("\nNew comments, with the label and p_rude as each would give it:")
-    show_table(["comment", *views], zip(texts, *cells, strict=True))
+    sarcasm = model["sarcasm"].predict(texts)["label"]
+    say(
+        "\nNew comments: whether each is sarcastic, and its label and p_rude as each would give it."
+    )
+    show_table(["comment", "sarcasm", *views], zip(texts, sarcasm, *cells, strict=True))

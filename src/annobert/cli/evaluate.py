@@ -1,5 +1,6 @@
 """`annobert evaluate`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -7,24 +8,12 @@ import typer
 import annobert
 from annobert.cli.display import figure, say, show_heading, show_json, show_table
 from annobert.cli.flags import AsJson, DataPaths, ModelPath, QuestionFlag, load_model, with_flags
-from annobert.errors import counted, quoted
+from annobert.errors import AnnoBERTError, counted, quoted
+from annobert.evaluation.score_names import SCORE_NAMES
 from annobert.io.read_options import ReadOptions
 from annobert.settings import Hardware
 
-_SCORES = {
-    "macro_f1": "macro-F1",
-    "sensitivity": "sensitivity",
-    "specificity": "specificity",
-    "precision": "precision",
-    "accuracy": "accuracy",
-    "average_precision": "average precision",
-    "cross_entropy": "cross-entropy",
-    "manhattan": "Manhattan distance",
-    "rating_error": "error in rating",
-    "calibration_error": "calibration error",
-    "vote_macro_f1": "macro-F1 on votes",
-    "vote_log_loss": "log loss on votes",
-}
+_CHANGES_SHOWN = 15
 _BASELINES = {"majority": "majority", "tfidf": "TF-IDF", "annotator_base_rate": "base rate"}
 
 
@@ -35,14 +24,23 @@ def evaluate(
     data: DataPaths,
     *,
     split: Annotated[
-        str, typer.Option(help="The items to score: test, dev, train or all.")
-    ] = "test",
+        str,
+        typer.Option(help="test, dev, train, unseen or all. auto is test, or all of a new file."),
+    ] = "auto",
     split_column: Annotated[str | None, typer.Option(help="Column that gives the split.")] = None,
     with_annotators: Annotated[
         bool, typer.Option("--with-annotators", help="Tell the model who voted on each item.")
     ] = False,
-    by: Annotated[list[str] | None, typer.Option(help="Also score by this column.")] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="Also score by this column or attribute.")
+    ] = None,
     baselines: Annotated[bool, typer.Option(help="Fit and score the simple baselines.")] = True,
+    against: Annotated[
+        Path | None, typer.Option(metavar="OLD", help="Compare with this model.")
+    ] = None,
+    fail_if_worse: Annotated[
+        bool, typer.Option("--fail-if-worse", help="Exit with status 1 if OLD is clearly better.")
+    ] = False,
     question: QuestionFlag = None,
     as_json: AsJson = False,
     reading: dict[str, Any],
@@ -51,12 +49,26 @@ def evaluate(
     """Score a model, with intervals and beside simple baselines."""
     from annobert.io.reading import read_dataset
 
+    if fail_if_worse and not against:
+        raise AnnoBERTError(
+            "--fail-if-worse needs a model to compare with. Give it with --against."
+        )
     loaded = load_model(model, question, **hardware)
+    old = annobert.load(against, **hardware) if against else None
+    old = old[question] if old and question and old.questions[1:] else old
     votes = read_dataset(data, ReadOptions(**reading, split=split_column), labels_are_gold=True)
     result = annobert.evaluate(
-        loaded, votes, split, with_annotators=with_annotators, by=by or (), baselines=baselines
+        loaded,
+        votes,
+        split,
+        with_annotators=with_annotators,
+        by=by or (),
+        baselines=baselines,
+        against=old,
     )
     (show_json if as_json else show_evaluation)(result)
+    if fail_if_worse and result["against"]["verdict"] == "worse":
+        raise typer.Exit(1)
 
 
 def show_evaluation(result: dict[str, Any]) -> None:
@@ -68,9 +80,11 @@ def show_evaluation(result: dict[str, Any]) -> None:
         _show_question(own)
     rows = {**result["questions"], "(mean)": result["mean"]}
     show_table(
-        ["question", *(_SCORES[name] for name in result["mean"])],
+        ["question", *(SCORE_NAMES[name] for name in result["mean"])],
         ([question, *(own[name] for name in result["mean"])] for question, own in rows.items()),
     )
+    if "against" in result:
+        say(f"\nOver all the questions, against the other model: {result['against']['verdict']}.")
 
 
 def _show_question(result: dict[str, Any]) -> None:
@@ -86,7 +100,7 @@ def _show_question(result: dict[str, Any]) -> None:
         ["", "model", *(_BASELINES[name] for name in baselines)],
         (
             [said, _with_interval(result, name), *(one.get(name) for one in baselines.values())]
-            for name, said in _SCORES.items()
+            for name, said in SCORE_NAMES.items()
             if result.get(name) is not None
         ),
     )
@@ -100,6 +114,31 @@ def _show_question(result: dict[str, Any]) -> None:
     )
     _show_special_cases(result)
     _show_breakdowns(result)
+    if "against" in result:
+        _show_comparison(result["against"])
+
+
+def _show_comparison(against: dict[str, Any]) -> None:
+    say(
+        f"\nAgainst the other model, on {counted(against['items'], 'item')} that neither trained "
+        f"on ({against['left_out_items']:,} left out): {against['verdict']}."
+    )
+    show_table(
+        ["", "this model", "the other", "difference"],
+        (
+            [SCORE_NAMES[name], one["new"], one["old"], figure(one["difference"], one["interval"])]
+            for name, one in against["scores"].items()
+        ),
+    )
+    say(
+        f"\n{counted(against['changed_items'], 'text')} changed sides: {against['fixed_items']:,} "
+        f"now right, and {against['broken_items']:,} now wrong."
+    )
+    if against["changed"]:
+        rows = (
+            [one["text"][:200], one["gold"], one["old"], one["new"]] for one in against["changed"]
+        )
+        show_table(["text", "gold", "the other", "this model"], rows, _CHANGES_SHOWN)
 
 
 def _with_interval(scores: dict[str, Any], name: str) -> str:
@@ -110,7 +149,9 @@ def _show_special_cases(result: dict[str, Any]) -> None:
     disputed = result["disputed"]
     if disputed["items"]:
         names = [n for n in ("macro_f1", "sensitivity", "specificity") if disputed[n] is not None]
-        scores = ", ".join(f"{_SCORES[name]} {_with_interval(disputed, name)}" for name in names)
+        scores = ", ".join(
+            f"{SCORE_NAMES[name]} {_with_interval(disputed, name)}" for name in names
+        )
         say(f"\nOn the {counted(disputed['items'], 'item')} where annotators differ: {scores}.")
     rare = [one for one in result["precision_when_rare"] if one["precision"] is not None]
     if rare:
@@ -146,7 +187,7 @@ def _show_breakdowns(result: dict[str, Any]) -> None:
     )
     for column, values in result["by"].items():
         show_table(
-            [column, "items", *(_SCORES[name] for name in shown)],
+            [column, "items", *(SCORE_NAMES[name] for name in shown)],
             (
                 [value or "(blank)", one["items"], *(one[n] for n in shown)]
                 for value, one in values.items()

@@ -71,7 +71,12 @@ def _parse_settings(pairs: list[str]) -> dict[str, str]:
 
 
 def download(
-    datasets: Annotated[list[str], typer.Argument(help="guest, dynabench or lewidi.")],
+    datasets: Annotated[
+        list[str],
+        typer.Argument(
+            help="guest, dynabench, lewidi, hatecheck, edos and so on, or moderation for them all."
+        ),
+    ],
     *,
     data_dir: Annotated[Path | None, typer.Option(help="Where to, if not your cache.")] = None,
     mirror: Annotated[str | None, typer.Option(help="A copy of GitHub's raw files.")] = None,
@@ -79,7 +84,7 @@ def download(
     """Fetch public datasets from their authors. They hold hateful and abusive language."""
     from annobert.experiments import download as downloads
 
-    releases = {name: downloads.find_release(name) for name in datasets}
+    releases = downloads.find_releases(datasets)
     folder = data_dir or downloads.cache_folder()
     for name, release in releases.items():
         downloads.download(release, folder, mirror or downloads.GITHUB)

@@ -18,7 +18,12 @@ Command = Callable[..., None]
 DataPaths = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Files or folders of votes.")
 ]
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model's folder.")]
+ModelPath = Annotated[
+    Path,
+    typer.Argument(
+        metavar="MODEL", help="A saved model's folder, builtin:moderation or hf:owner/name."
+    ),
+]
 ModelOut = Annotated[Path, typer.Option("--out", help="Folder to save the model in.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

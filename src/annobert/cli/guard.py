@@ -9,7 +9,7 @@ from annobert.files import refuse_input_as_output
 
 _OUTPUTS = ("out", "consensus")
 # Options whose text may be a path. Every other path is a Path by its type.
-_MAY_NAME_A_FILE = ("groups", "encoder", "word_vectors")
+_MAY_NAME_A_FILE = ("groups", "attributes", "encoder", "word_vectors", "start")
 
 
 def guarding_inputs(command: Command) -> Command:

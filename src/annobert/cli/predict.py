@@ -45,6 +45,10 @@ def predict(
     ] = None,
     annotators: AnnotatorsFlag = None,
     group: GroupFlag = None,
+    profile: Annotated[
+        str | None,
+        typer.Option(metavar="gender=Woman,age=34", help="Answer as people with these attributes."),
+    ] = None,
     question: QuestionFlag = None,
     compare: Annotated[
         str | None, typer.Option(metavar="A,B", help="Show where two groups or annotators differ.")
@@ -64,18 +68,27 @@ def predict(
 
     if file is None and text is None:
         raise AnnoBERTError("Give a file of texts, or one text with --text.")
-    if compare and (annotators or group or threshold is not None):
-        raise AnnoBERTError("--compare cannot go with --annotators, --group or --threshold.")
+    if compare and (annotators or group or profile or threshold is not None):
+        raise AnnoBERTError(
+            "--compare cannot go with --annotators, --group, --profile or --threshold."
+        )
     source = None if file is None else TextFile(file, FileOptions(**reading, text=text))
     rows = source.rows if source else 1
     if out:
         check_table_output(out, overwrite=overwrite, rows=rows)
     loaded = load_model(model, question, **hardware)
-    ask = _comparing(loaded, compare) if compare else _asking(loaded, annotators, group, threshold)
+    ask = (
+        _comparing(loaded, compare)
+        if compare
+        else _asking(loaded, annotators, group, profile, threshold)
+    )
     if source:
         pieces = scored_pieces(source, ask, uses_context=predictor_of(loaded).manifest.uses_context)
     else:
         answer = ask([text], reading.get("context"))
+        if loaded.questions[1:] and not (out or compare) and sys.stdout.isatty():
+            _show_by_question(loaded, answer.iloc[0])
+            return
         answer.insert(0, "text", text)
         pieces = iter([answer])
     if out:
@@ -86,22 +99,40 @@ def predict(
 
 
 def _asking(
-    model: "annobert.Model", annotators: str | None, group: str | None, threshold: float | None
+    model: "annobert.Model",
+    annotators: str | None,
+    group: str | None,
+    profile: str | None,
+    threshold: float | None,
 ) -> Ask:
     from annobert.inference.card import describe_rule
     from annobert.inference.model import predictor_of
 
     who = parse_annotators(annotators, model.annotators)
     predictor = predictor_of(model)
-    if threshold is None:
-        for question, panel in zip(
-            predictor.manifest.questions, predictor.panels(who, group), strict=True
-        ):
-            prefix = f"{quoted(question.name)}: " if model.questions[1:] else ""
-            console.note(prefix + describe_rule(predictor.rule_for(panel), question))
+    pairs = [part.partition("=") for part in profile.split(",")] if profile else []
+    values = {name.strip(): value.strip() for name, _, value in pairs} or None
+    rules = [predictor.rule_for(panel) for panel in predictor.panels(who, group, values)]
+    asked = list(zip(rules, predictor.manifest.questions, strict=True))
+    if threshold is None and asked[1:] and all(rule.threshold is not None for rule in rules):
+        thresholds = ", ".join(f"{one.name} {rule.threshold:.3f}" for rule, one in asked)
+        console.note(f"A label is positive from these p_: {thresholds}.")
+    elif threshold is None:
+        for rule, one in asked:
+            console.note(f"{quoted(one.name)}: " * bool(asked[1:]) + describe_rule(rule, one))
     return lambda texts, context: model.predict(
-        texts, who, group=group, context=context, threshold=threshold
+        texts, who, group=group, context=context, threshold=threshold, profile=values
     )
+
+
+def _show_by_question(model: "annobert.Model", answer: "pd.Series") -> None:
+    """One text's many columns would not fit across a terminal."""
+    rows = []
+    for name in model.questions:
+        label = answer[f"{name}_label"]
+        shown = model[name].positive or label
+        rows.append([name, label, f"p_{shown}", answer.get(f"{name}_p_{shown}")])
+    show_table(["question", "label", "", ""], rows)
 
 
 def _comparing(model: "annobert.Model", compare: str) -> Ask:
@@ -151,7 +182,7 @@ def print_pieces(pieces: Iterator["pd.DataFrame"]) -> None:
     from annobert.io.writing import write_delimited
 
     if not sys.stdout.isatty():
-        write_delimited(pieces, sys.stdout)
+        write_delimited(pieces, sys.stdout, line_end="\n")
         return
     for table in pieces:
         cells = table.astype(object).where(table.notna(), None)

@@ -121,12 +121,15 @@ def why(
     who = parse_annotators(annotators, loaded.annotators)
     words = annobert.why(loaded, text, who, group=group, context=context, label=label)
     name, sizes = words.attrs["label"], words["effect"].abs()
-    shown, done = Text(), 0
+    done, end = words.attrs.get("passage", (0, len(text)))
+    shown = Text()
+    if "passage" in words.attrs:
+        say(f"The passage that decided, characters {done + 1:,} to {end:,} of {len(text):,}:")
     for word in words[sizes >= max(sizes.max() / 4, 0.005)].itertuples():
         shown.append(console.printable(text[done : word.start]))
         shown.append(console.printable(word.word), "bold red" if word.effect > 0 else "bold blue")
         done = word.end
-    terminal().print(shown.append(console.printable(text[done:])))
+    terminal().print(shown.append(console.printable(text[done:end])))
     of = f" on {quoted(words.attrs['question'])}" if "question" in words.attrs else ""
     say(f"\np_ for {quoted(name)}{of} is {words.attrs['p']:.3f}. What moves it most:")
     strongest = words.loc[sizes.nlargest(10).index]

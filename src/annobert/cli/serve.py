@@ -1,70 +1,108 @@
-"""`annobert export` and `annobert serve`."""
+"""`annobert serve`."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import annobert
-from annobert import console
-from annobert.cli.flags import ModelOut, ModelPath, Overwrite, with_flags
+from annobert.errors import AnnoBERTError, unknown
 from annobert.extras import require_extra
-from annobert.io.read_options import FileOptions
-from annobert.settings import Hardware
-
-_TEXTS_CHECKED = 1000
+from annobert.options import read_toml
 
 
-@with_flags(FileOptions, into="reading", panel="Reading --texts", leave=("context",))
-def export(
-    model: ModelPath,
-    *,
-    out: ModelOut,
-    int8: Annotated[bool, typer.Option("--int8", help="Faster, and a little less exact.")] = False,
-    texts: Annotated[Path | None, typer.Option(help="Check it on this file's texts.")] = None,
-    overwrite: Overwrite = False,
-    reading: dict[str, Any],
-) -> None:
-    """Write a jury model as ONNX, which runs without PyTorch."""
-    from annobert.io.text_file import TextFile
-
-    own = None
-    if texts:
-        own = next(iter(TextFile(texts, FileOptions(**reading)))).texts[:_TEXTS_CHECKED]
-    annobert.export(annobert.load(model), out, int8=int8, texts=own, overwrite=overwrite)
-    console.note(f"Saved the export in {out}.")
+def _option(name: str, help: str, *flags: str, **more: Any) -> Any:
+    return typer.Option(*flags, help=help, envvar=f"ANNOBERT_{name.upper()}", **more)
 
 
-@with_flags(Hardware, into="hardware", panel="Running the model")
+def _read_config(context: typer.Context, path: Path | None) -> Path | None:
+    """A file's settings stand as the defaults, so the environment and flags override them."""
+    if path is None:
+        return None
+    values, known = read_toml(path), [str(one.name) for one in context.command.params]
+    for name, value in values.items():
+        if name not in known:
+            raise unknown(f"setting in {path}:", name, known)
+        if name in ("model", "feedback") and not str(value).startswith(("builtin:", "hf:")):
+            values[name] = path.parent / Path(str(value)).expanduser()
+        elif name in ("attribute", "category", "allow_origin") and isinstance(value, str):
+            values[name] = [value]
+    context.default_map = values
+    return path
+
+
 def serve(
-    model: ModelPath,
+    model: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="MODEL",
+            envvar="ANNOBERT_MODEL",
+            help="A model's folder, or builtin:moderation.",
+        ),
+    ] = None,
     *,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    host: Annotated[str, _option("host", "The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, _option("port", "0 takes any free one.", min=0, max=65535)] = 8000,
     attribute: Annotated[
         list[str] | None,
-        typer.Option(
+        _option(
+            "attribute",
+            "Answer to a Perspective attribute with a CLASS, QUESTION or QUESTION:CLASS.",
             metavar="NAME=TARGET[@GROUP]",
-            help="Answer to a Perspective attribute with a CLASS, QUESTION or QUESTION:CLASS.",
         ),
     ] = None,
     category: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=TARGET[@GROUP]", help="Answer to an OpenAI category likewise."),
+        _option(
+            "category", "Answer to an OpenAI category likewise.", metavar="NAME=TARGET[@GROUP]"
+        ),
     ] = None,
-    queue: Annotated[int, typer.Option(min=1, help="Texts that may wait, before a 429.")] = 512,
-    allow_no_key: Annotated[
-        bool, typer.Option("--allow-no-key", help="Let anyone who reaches --host use it.")
+    feedback: Annotated[
+        Path | None, _option("feedback", "Store moderators' decisions in this .jsonl file.")
+    ] = None,
+    watch: Annotated[
+        bool, _option("watch", "Take up a new model when its folder changes.", "--watch")
     ] = False,
-    hardware: dict[str, Any],
+    allow_origin: Annotated[
+        list[str] | None,
+        _option("allow_origin", "Let pages from this origin call it.", metavar="URL"),
+    ] = None,
+    queue: Annotated[
+        int, _option("queue", "Short texts that may wait, before a 429.", min=1)
+    ] = 512,
+    allow_no_key: Annotated[
+        bool, _option("allow_no_key", "Let anyone who reaches --host use it.", "--allow-no-key")
+    ] = False,
+    device: Annotated[str, _option("device", "Where to run: auto, cpu, cuda or mps.")] = "auto",
+    mixed_precision: Annotated[str, _option("mixed_precision", "auto, bf16 or off.")] = "auto",
+    config: Annotated[
+        Path | None,
+        _option("config", "A TOML file of these settings.", callback=_read_config, is_eager=True),
+    ] = None,
 ) -> None:
     """Serve a model over HTTP. If ANNOBERT_API_KEY is set, requests must carry it."""
     require_extra("serve")
-    from annobert.server.app import make_app
+    from annobert.server.app import ServerSettings, make_app
     from annobert.server.running import bind, run
 
-    key = os.environ.get("ANNOBERT_API_KEY", "").strip() or None
-    with bind(host, port, is_guarded=bool(key) or allow_no_key) as listener:
-        loaded = annobert.load(model, **hardware)
-        run(make_app(loaded, attribute or [], category or [], key=key, queue=queue), listener)
+    if model is None:
+        raise AnnoBERTError("Name the model: here, in ANNOBERT_MODEL or in the --config file.")
+    if watch and not model.is_dir():
+        raise AnnoBERTError(
+            f"--watch needs a folder, and {model} is none. Save the model in one, with "
+            f"`annobert export {model} --out FOLDER`, and serve that."
+        )
+    settings = ServerSettings(
+        attributes=attribute or (),
+        categories=category or (),
+        key=os.environ.get("ANNOBERT_API_KEY", "").strip() or None,
+        queue=queue,
+        origins=allow_origin or (),
+        feedback=feedback,
+        watched=model if watch else None,
+    )
+    load = partial(annobert.load, model, device=device, mixed_precision=mixed_precision)
+    with bind(host, port, is_guarded=bool(settings.key) or allow_no_key) as listener:
+        run(make_app(load, settings), listener)

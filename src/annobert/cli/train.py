@@ -20,7 +20,7 @@ from annobert.io.read_options import ReadOptions
 from annobert.settings import Settings, resolve_settings
 
 
-@with_flags(ReadOptions, into="reading", panel="Reading the data", leave=("positive",))
+@with_flags(ReadOptions, into="reading", panel="Reading the data", leave=("positive", "gold_from"))
 @with_flags(Settings, into="settings", panel="Settings (docs/models.md has the defaults)")
 def train(
     data: DataPaths,
@@ -49,6 +49,9 @@ def adapt(
     join_population: Annotated[
         bool, typer.Option("--join-population", help="Let them count in the default answer.")
     ] = False,
+    update: Annotated[
+        bool, typer.Option("--update", help="Also move annotators whom it knows.")
+    ] = False,
     overwrite: Overwrite = False,
     reading: dict[str, Any],
 ) -> None:
@@ -58,7 +61,11 @@ def adapt(
     check_model_output(out, overwrite=overwrite)
     votes = annobert.read(data, **reading)
     adapted = annobert.adapt(
-        load_model(model, question), votes, group=group, join_population=join_population
+        load_model(model, question),
+        votes,
+        group=group,
+        join_population=join_population,
+        update=update,
     )
     adapted.save(out, overwrite=overwrite)
     console.note(f"Saved the model in {out}.")

@@ -1,11 +1,12 @@
 """The decision step: rules fitted on any held-out predictions, and the scores that they reach."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from annobert.arrays import Floats, Ints
-from annobert.data.coded import Coded
+from annobert.data.coded import Coded, joined
 from annobert.decision import rules
 from annobert.decision.rules import Rule
 from annobert.decision.targets import Target
@@ -20,6 +21,16 @@ class HeldOut:
     on_items: Floats
     # For each vote, from a model that answers as people.
     on_votes: Floats | None = None
+
+
+def pooled(parts: Sequence[HeldOut]) -> HeldOut:
+    """Several folds' predictions as one."""
+    on_votes = [part.on_votes for part in parts if part.on_votes is not None]
+    return HeldOut(
+        joined([part.data for part in parts]),
+        np.concatenate([part.on_items for part in parts]),
+        np.concatenate(on_votes) if on_votes else None,
+    )
 
 
 @dataclass(frozen=True)
@@ -46,9 +57,13 @@ def _choose_rule(
     probabilities: Floats, truth: Ints, positive: int | None, target: Target | None, tuned: bool
 ) -> Rule:
     rule = rules.best_macro_f1(probabilities, truth, positive) if tuned else Rule()
-    if target is None or not (truth == target.label).any():
+    if target is None or not (target.measure == "flag_share" or (truth == target.label).any()):
         return rule
-    choose = {"precision": rules.at_precision, "recall": rules.at_recall}[target.measure]
+    choose = {
+        "precision": rules.at_precision,
+        "recall": rules.at_recall,
+        "flag_share": rules.at_flag_share,
+    }[target.measure]
     threshold = choose(
         probabilities[:, target.label], truth == target.label, target.value
     ).threshold

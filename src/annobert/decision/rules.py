@@ -2,7 +2,7 @@
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
-from scipy.special import expit, logit
+from scipy.special import betaincinv, expit, logit
 
 from annobert.arrays import Bools, Floats, Ints
 from annobert.stats import metrics
@@ -10,6 +10,9 @@ from annobert.stats import metrics
 # In logits. With a few dozen positives the exact F1 curve is jagged, and its peak is mostly luck.
 _SMOOTHING = 0.3
 _BINS = 400
+CONFIDENCE = 0.9
+# Where a precision cannot be supported: the share of the surest flags to keep. By simulation.
+_CAUTION = 0.3
 
 
 class Rule(BaseModel):
@@ -63,12 +66,31 @@ def at_recall(scores: Floats, is_positive: Bools, recall: float) -> Rule:
 
 
 def at_precision(scores: Floats, is_positive: Bools, precision: float) -> Rule:
-    """The threshold that catches most at this precision, or else at the best precision there is."""
+    """The threshold that catches most, of those whose precision is surely high enough.
+
+    The precision seen at the best threshold flatters it, so its lower confidence bound counts.
+    Where no bound is high enough, it errs on the high side of the threshold with the best one.
+    """
     thresholds, caught, flagged = _operating_points(scores, is_positive)
-    reached = caught / flagged
-    return Rule(
-        threshold=thresholds[np.argmax(caught * (reached >= min(precision, reached.max())))]
-    )
+    bounds = precision_bound(caught, flagged)
+    if (bounds >= precision).any():
+        return Rule(threshold=thresholds[np.argmax(caught * (bounds >= precision))])
+    surest = int(bounds.argmax())
+    cautious = np.searchsorted(flagged, _CAUTION * flagged[surest])
+    return Rule(threshold=thresholds[min(cautious, surest)])
+
+
+def precision_bound(caught: Ints, flagged: Ints) -> Floats:
+    """Clopper and Pearson's one-sided lower bound."""
+    bounds = betaincinv(np.maximum(caught, 1), flagged - caught + 1, 1 - CONFIDENCE)
+    return np.where(caught > 0, bounds, 0.0)
+
+
+def at_flag_share(scores: Floats, is_positive: Bools, share: float) -> Rule:
+    """The lowest threshold that flags no more than this share of the texts."""
+    thresholds, _, flagged = _operating_points(scores, is_positive)
+    within = np.searchsorted(flagged, share * len(scores) + 1e-9, side="right")
+    return Rule(threshold=thresholds[within - 1] if within else (scores.max() + 1) / 2)
 
 
 def _operating_points(scores: Floats, is_positive: Bools) -> tuple[list[float], Ints, Ints]:

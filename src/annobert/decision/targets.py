@@ -1,9 +1,12 @@
 """The precision or recall that a user asked for, on which question and class."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from annobert.arrays import Ints
 from annobert.data.labels import find_class, find_question, label_key
+from annobert.decision.rules import CONFIDENCE, precision_bound
 from annobert.errors import AnnoBERTError, listed, quoted
 from annobert.wording import option, setting
 
@@ -39,13 +42,13 @@ def find_targets(questions: Mapping[str, HasClasses], **wanted: Wanted) -> dict[
                     f"Ask for one precision or recall on {quoted(name)}: it has one threshold."
                 )
             targets[name] = Target(measure, value, questions[name].classes.index(label))
-    for measure, value in wanted.items():
-        if isinstance(value, int | float):
+    for measure, share in wanted.items():
+        if isinstance(share, int | float):
             binary = {name: one for name, one in questions.items() if one.positive is not None}
             if not binary:
                 raise _needs_a_class(next(iter(questions)), questions, measure)
             for name, one in binary.items():
-                targets.setdefault(name, Target(measure, value, one.classes.index(one.positive)))
+                targets.setdefault(name, Target(measure, share, one.classes.index(one.positive)))
     return targets
 
 
@@ -84,4 +87,21 @@ def _needs_a_class(name: str, questions: Mapping[str, HasClasses], measure: str)
         f"{setting(measure)} needs two classes or the name of one, and there are "
         f"{listed(classes)}. "
         f"Name one, as in {option(measure, f'{key}=0.9')}, or join some with {option('label_map')}."
+    )
+
+
+def shortfall(target: Target, table: Ints) -> str | None:
+    """What to say if the held-out items, by gold and then by label, do not support the request."""
+    caught, flagged = table[target.label, target.label], table[:, target.label].sum()
+    if not table[target.label].any() and target.measure != "flag_share":
+        return f"No held-out item has the class, so no {target.measure} could be set."
+    bound = float(precision_bound(caught, flagged))
+    if target.measure != "precision" or bound >= target.value:
+        return None
+    needed = math.log(1 - CONFIDENCE) / math.log(min(target.value, 0.9999))
+    return (
+        f"The data cannot support a precision of {target.value:g}. A cautious threshold was set, "
+        f"at which {caught:,} of {flagged:,} held-out flags are right: with {CONFIDENCE:.0%} "
+        f"confidence, that is only a precision of {bound:.2f}. Even with no false alarm it takes "
+        f"{math.ceil(needed):,} flags to be sure. Label more texts, or ask for less."
     )

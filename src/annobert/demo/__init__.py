@@ -26,6 +26,15 @@ NEW_COMMENTS = {
 }
 
 
+def two_question_votes() -> pd.DataFrame:
+    """The sample with a column for each of two questions: rudeness and sarcasm."""
+    table = sample_votes().rename(columns={"label": "rudeness"})
+    random = np.random.default_rng(1)
+    slips = np.where(table["annotator"] == "flips_a_coin", 0.5, 0.04)
+    says_yes = (table["kind"] == "sarcastic") != (random.random(len(table)) < slips)
+    return table.assign(sarcasm=np.where(says_yes, "yes", "no"))
+
+
 def sample_votes() -> pd.DataFrame:
     """A long table with the columns text, kind, annotator and label, the same on every call."""
     random = np.random.default_rng(0)

@@ -14,8 +14,12 @@ from itertools import groupby
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]")
 _FLAG_LETTERS = "[\U0001f1e6-\U0001f1ff]"
 _FLAG = re.compile(f"(?<!{_FLAG_LETTERS}){_FLAG_LETTERS}{{2}}(?!{_FLAG_LETTERS})")
-_SYMBOLS = re.compile("[\u2190-\u2bff\U0001f000-\U0001faff][\u2190-\u2bff\U0001f000-\U0001faff\u200d]*")
-_SPACED = re.compile(r"(?<![\w'\u2019])[a-z]([ .*_-])(?:[a-z]\1)+[a-z](?![\w'\u2019])", re.IGNORECASE)
+_SYMBOLS = re.compile(
+    "[\u2190-\u2bff\U0001f000-\U0001faff][\u2190-\u2bff\U0001f000-\U0001faff\u200d]*"
+)
+_SPACED = re.compile(
+    r"(?<![\w'\u2019])[a-z]([ .*_-])(?:[a-z]\1)+[a-z](?![\w'\u2019])", re.IGNORECASE
+)
 _MAY_BE_LEET = re.compile(r"[a-z][013457$]|[013457@$][a-z]|[a-z][@!][a-z]", re.IGNORECASE)
 _LEET_WORD = re.compile(r"(?:https?://|www\.)\S+|[\w@$]+(?:![\w@$]+)*")
 _LEET_INSIDE = re.compile(r"[a-z][013457$]{1,2}[a-z]|^[a-z]\w?[@!][a-z]{1,4}$")
@@ -34,7 +38,9 @@ class Undisguiser:
         tokens = sorted(vocabulary, key=vocabulary.__getitem__)
         # Byte-level and SentencePiece vocabularies mark the start of a word.
         starts = [token[1:] for token in tokens if token[:1] in "\u0120\u2581"]
-        words = [w for w in (starts if len(starts) > 100 else tokens) if re.fullmatch("[a-z]{2,}", w)]
+        words = [
+            w for w in (starts if len(starts) > 100 else tokens) if re.fullmatch("[a-z]{2,}", w)
+        ]
         self._ranks = {word: rank for rank, word in enumerate(["a", "i", "u", *words], 1)}
 
     def __call__(self, text: str) -> str:

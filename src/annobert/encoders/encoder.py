@@ -1,16 +1,14 @@
 """The pretrained encoder that every network starts from."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
 from pathlib import Path
 from typing import Any
 
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer
-from transformers.utils import logging as transformers_logging
 
+from annobert.encoders.bert import Bert, BertConfig, is_plain_bert
 from annobert.encoders.tokens import Batch, InputBuilder
 from annobert.errors import AnnoBERTError
 from annobert.settings import Settings
@@ -56,6 +54,10 @@ class Encoder(nn.Module):
         device = self.model.device
         return torch.from_numpy(batch.ids).to(device), torch.from_numpy(batch.segments).to(device)
 
+    def config_values(self) -> dict[str, Any]:
+        is_own = isinstance(self.config, BertConfig)
+        return dict(vars(self.config)) if is_own else json.loads(self.config.to_json_string())
+
     def write_files(self, folder: Path) -> None:
         """All but the weights, which are saved with the rest of the network."""
         folder.mkdir()
@@ -78,37 +80,11 @@ def _freeze_lower_layers(model: Any, share: float) -> None:
         stacks[0][frozen:].requires_grad_(True)
 
 
-def pretrained_encoder(settings: Settings) -> Encoder:
-    name = settings.encoder
-    location = str(Path(name).expanduser()) if Path(name).expanduser().is_dir() else name
-    try:
-        with _quiet():
-            config = AutoConfig.from_pretrained(location, trust_remote_code=False)
-            _check_config(config, settings)
-            config.update({f: settings.dropout for f in _DROPOUT_FIELDS if hasattr(config, f)})
-            tokenizer = AutoTokenizer.from_pretrained(location, trust_remote_code=False)
-            model = AutoModel.from_pretrained(
-                location, config=config, dtype=torch.float32, trust_remote_code=False
-            )
-        if len(tokenizer) <= len(tokenizer.all_special_ids):
-            raise ValueError("it has no tokenizer files")
-        return Encoder(model, tokenizer.backend_tokenizer, settings)
-    except AnnoBERTError:
-        raise
-    except Exception as error:  # The hub, the network and the files each fail in their own way.
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
-        raise AnnoBERTError(
-            f"Cannot load the encoder {name!r}: {reason}. Give the Hugging Face name of a "
-            "BERT-like model, or a folder with its config, weights and tokenizer. A name needs "
-            "the network the first time."
-        ) from error
+def dropout_changes(config: Any, settings: Settings) -> dict[str, float]:
+    return {name: settings.dropout for name in _DROPOUT_FIELDS if hasattr(config, name)}
 
 
-def _check_config(config: Any, settings: Settings) -> None:
-    from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
-
-    if config.is_encoder_decoder or config.model_type not in MODEL_FOR_MASKED_LM_MAPPING_NAMES:
-        raise ValueError(f"a {config.model_type} model is not a BERT-like encoder")
+def check_length(config: Any, settings: Settings) -> None:
     positions = getattr(config, "max_position_embeddings", settings.max_tokens)
     # RoBERTa and its kin count two positions that no token can take.
     positions -= 2 if positions % 8 == 2 else 0
@@ -119,28 +95,18 @@ def _check_config(config: Any, settings: Settings) -> None:
         )
 
 
+def blank_encoder(values: dict[str, Any], tokenizer: Tokenizer, settings: Settings) -> Encoder:
+    """An encoder with this config, whose weights are yet to be loaded."""
+    config = BertConfig(**values)
+    vars(config).update(dropout_changes(config, settings))
+    check_length(config, settings)
+    if is_plain_bert(config):
+        return Encoder(Bert(config), tokenizer, settings)
+    from annobert.encoders.pretrained import blank_model
+
+    return Encoder(blank_model(vars(config)), tokenizer, settings)
+
+
 def saved_encoder(folder: Path, settings: Settings) -> Encoder:
-    """An encoder of the saved shape, whose weights are yet to be loaded."""
-    with _quiet():
-        config = AutoConfig.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
-        model = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
-    return Encoder(model, Tokenizer.from_file(str(folder / "tokenizer.json")), settings)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """transformers would list every pretraining weight that a classifier has no use for."""
-    level = transformers_logging.get_verbosity()
-    # Before 5.27 there is no such hook, and a bar for loading weights shows briefly.
-    set_hook = getattr(transformers_logging, "set_tqdm_hook", lambda hook: None)
-    hook = set_hook(_without_bar)
-    transformers_logging.set_verbosity_error()
-    try:
-        yield
-    finally:
-        transformers_logging.set_verbosity(level)
-        set_hook(hook)
-
-
-def _without_bar(factory: Any, args: Any, kwargs: Any) -> Any:
-    return factory(*args, **{**kwargs, "disable": True})
+    config = json.loads((folder / "config.json").read_text("utf-8"))
+    return blank_encoder(config, Tokenizer.from_file(str(folder / "tokenizer.json")), settings)

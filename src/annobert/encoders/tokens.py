@@ -1,10 +1,10 @@
 """From texts to token ids, with nothing heavier than the `tokenizers` library."""
 
-from functools import cached_property
-from annobert.encoders.disguises import Undisguiser
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 from annobert.arrays import Ints
 from annobert.encoders.batching import runs_by_size
 from annobert.encoders.cleaning import clean
+from annobert.encoders.disguises import Undisguiser
 from annobert.settings import Settings
 
 ENCODER_FOLDER = "encoder"
@@ -122,6 +123,18 @@ class InputBuilder:
     def kept_spans(self, length: int, context: list[int]) -> list[tuple[int, int]]:
         settings = self.settings
         return keep_ends(self.all_spans(length, context), settings.max_windows, settings.truncation)
+
+    def passages(self, text: str, context: str) -> list[tuple[int, int]]:
+        """Where each window that is read starts and ends in the text as it was typed, by words."""
+        ((ids, around),) = self.segments([text], [context])
+        spans = self.all_spans(len(ids), around)
+        words = list(re.finditer(r"\S{1,40}", text))
+        if self.settings.max_windows == 1 or len(spans) == 1:
+            return [(0, len(text))]
+        ends = np.cumsum([len(own) for own in self.pieces([word[0] for word in words])])
+        kept = self.kept_spans(int(ends[-1]), around)
+        places = (np.searchsorted(ends, [start + 1, end]) for start, end in kept)
+        return [(words[first].start(), words[last].end()) for first, last in places]
 
     def context_room(self, text_length: int) -> int:
         """Beside a long text a context gets a quarter of the input or, with windows, half."""

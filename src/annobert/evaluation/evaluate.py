@@ -1,5 +1,6 @@
 """`annobert.evaluate`: a model's scores, with intervals and beside simple baselines."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,13 +11,17 @@ from annobert import console
 from annobert.arrays import Ints
 from annobert.data.coded import Coded
 from annobert.data.dataset import ANONYMOUS, Dataset, each_question
+from annobert.data.splits import TEST_PERCENT
 from annobert.errors import counted, unknown
 from annobert.evaluation import scores
+from annobert.evaluation.against import compare_models, overall_verdict
 from annobert.evaluation.baselines import score_baselines
 from annobert.evaluation.predictions import Answers, answer, choose_items, was_trained_on
 from annobert.evaluation.scores import Scores
+from annobert.files import PathLike
 from annobert.inference.card import LIVE_PREVALENCES
 from annobert.inference.conforming import conformed
+from annobert.inference.loading import load
 from annobert.inference.model import Model, predictor_of
 from annobert.inference.predictor import Predictor
 from annobert.io.detection.columns import Columns
@@ -24,32 +29,39 @@ from annobert.io.read_options import LabelMapOption
 from annobert.io.reading import as_dataset
 from annobert.json_values import as_json_values
 from annobert.stats import metrics
+from annobert.wording import option
 
 # What is said, and whether it is a warning.
 Message = tuple[str, bool]
-_AVERAGED = ("macro_f1", "average_precision", "cross_entropy", "vote_macro_f1", "vote_log_loss")
+_AVERAGED = (
+    *("macro_f1", "average_precision", "cross_entropy", "vote_macro_f1", "vote_log_loss"),
+    *("vote_error_rate",),
+)
 
 
 def evaluate(
     model: Model,
     data: Any,
-    split: str = "test",
+    split: str = "auto",
     *,
     with_annotators: bool = False,
     by: str | Sequence[str] = (),
     label_map: str | Mapping[Any, Any] | None = None,
     baselines: bool = True,
+    against: Model | PathLike | None = None,
 ) -> dict[str, Any]:
     """Score a model on labelled data, with intervals and beside simple baselines.
 
     Args:
         model: Any Model.
         data: A Dataset, or anything that `read` takes.
-        split: "test", "dev", "train" or "all".
+        split: "test", "dev", "train", "all", or "unseen" for the items that the model has not
+            trained on. "auto" is "test" or, for a file with no splits that is new to it, "unseen".
         with_annotators: Put each item to its own annotators, and not to the population.
-        by: Columns of the data to break the scores down by.
+        by: Columns of the data, or annotators' attributes, to break the scores down by.
         label_map: How the data's labels become the model's classes.
         baselines: Also fit and score TF-IDF, the majority class and annotators' base rates.
+        against: Another model, to compare with on the items that neither trained on.
 
     Returns:
         The scores, whose keys docs/evaluation.md lists. A model of several questions gives them
@@ -61,7 +73,13 @@ def evaluate(
     """
     whole = predictor_of(model)
     data = as_dataset(data, labels_are_gold=True)
-    predictor, data = conformed(whole, data, LabelMapOption.of(label_map=label_map).label_map)
+    rules = LabelMapOption.of(label_map=label_map).label_map
+    old = (
+        None
+        if against is None
+        else predictor_of(load(against) if isinstance(against, str | os.PathLike) else against)
+    )
+    predictor, data = conformed(whole, data, rules)
     predictor, by = predictor.remembering(), [by] if isinstance(by, str) else list(by)
     results = {
         one.question: _evaluate_question(
@@ -74,10 +92,29 @@ def evaluate(
     ):
         (console.warn if is_warning else console.note)(message)
     scored = {name: as_json_values(result) for name, (result, _) in results.items()}
+    comparisons = compare_models(predictor, old, data, split) if old else {}
+    for name, comparison in comparisons.items():
+        scored[name]["against"] = as_json_values(comparison)
     if len(whole.names) == 1:
         return scored[whole.names[0]]
     means = pd.DataFrame(scored.values())[list(_AVERAGED)].astype(float).mean()
-    return {"questions": scored, "mean": as_json_values(means.to_dict())}
+    overall = {"against": {"verdict": overall_verdict(comparisons)}} if old else {}
+    return {"questions": scored, "mean": as_json_values(means.to_dict()), **overall}
+
+
+def headline_scores(predictor: Predictor, data: Dataset) -> Scores:
+    """The single numbers of `evaluate`, on all the data's items, without their intervals."""
+    coded = Coded(conformed(predictor, data)[1], list(predictor.manifest.annotators))
+    return _point_scores(coded, answer(predictor, coded))
+
+
+def _point_scores(data: Coded, answers: Answers) -> Scores:
+    return {
+        **scores.on_gold(scores.gold_table(data, answers.decided), data.positive),
+        **scores.on_shares(data, answers.on_items),
+        **scores.on_votes(data.vote_label, answers.on_votes, answers.decided_votes),
+        **scores.by_lewidi(data, answers.on_votes),
+    }
 
 
 def _evaluate_question(
@@ -89,7 +126,7 @@ def _evaluate_question(
     baselines: bool,
 ) -> tuple[Scores, list[Message]]:
     question = predictor.question
-    columns = [_column(data.items, name) for name in by]
+    columns = [_column(data, name) for name in by]
     seen = was_trained_on(predictor, data)
     chosen, split_name = choose_items(data, seen, split)
     scored = data.subset(chosen)
@@ -111,10 +148,21 @@ def _evaluate_question(
         ).sum(),
         **_model_scores(coded, answers),
         "annotators": _by_annotator(scored, coded, answers),
-        "by": {name: _by_value(scored.items[name], coded, answers) for name in columns},
+        "by": {
+            name: _by_attribute(scored, name, coded, answers)
+            if name in data.attributes
+            else _by_value(scored.items[name], coded, answers)
+            for name in columns
+        },
         "baselines": {},
     }
     notes: list[str] = []
+    if split_name == "test" and not data.has_splits:
+        notes.append(
+            f"The data has no splits, so test is the {TEST_PERCENT}% of texts that a hash picks. "
+            f"The model has seen {seen[chosen].sum():,} of these {len(coded.texts):,}. "
+            f"{option('split', 'unseen')} scores the {(~seen).sum():,} that it has not."
+        )
     if predictor.manifest.uses_context and "context" not in data.items:
         notes.append("The model was trained with context, and this data has none.")
     if baselines:
@@ -125,10 +173,10 @@ def _evaluate_question(
     return result | {"notes": [message for message, _ in messages]}, messages
 
 
-def _column(items: pd.DataFrame, name: str) -> str:
-    found = Columns("", items).resolve(name)
+def _column(data: Dataset, name: str) -> str:
+    found = Columns("", data.attributes).resolve(name) or Columns("", data.items).resolve(name)
     if found is None:
-        raise unknown("column", name, items.columns)
+        raise unknown("column", name, [*data.items.columns, *data.attributes.columns])
     return found
 
 
@@ -136,9 +184,7 @@ def _model_scores(data: Coded, answers: Answers) -> Scores:
     table = scores.gold_table(data, answers.decided)
     disputed = scores.gold_table(data, answers.decided, among=(data.counts > 0).sum(axis=1) > 1)
     return {
-        **scores.on_gold(table, data.positive),
-        **scores.on_shares(data, answers.on_items),
-        **scores.on_votes(data.vote_label, answers.on_votes, answers.decided_votes),
+        **_point_scores(data, answers),
         "intervals": scores.gold_intervals(table, data.positive)
         | scores.item_intervals(data, answers.on_items, answers.decided_votes),
         "per_class": scores.by_class(table, data.classes),
@@ -187,6 +233,24 @@ def _by_value(values: pd.Series, data: Coded, answers: Answers) -> Scores:
             "items": len(at),
             **scores.on_gold(table, data.positive),
             "cross_entropy": np.mean(losses[at]),
+        }
+    return results
+
+
+def _by_attribute(data: Dataset, attribute: str, coded: Coded, answers: Answers) -> Scores:
+    """An attribute belongs to a vote's annotator, so these are scores on votes."""
+    values = data.votes["annotator"].map(data.attributes[attribute]).fillna("")
+    results = {}
+    for value, at in values.groupby(values).indices.items():
+        labels, decided = coded.vote_label[at], answers.decided_votes[at]
+        results[value] = {
+            "items": len(np.unique(coded.vote_item[at])),
+            "votes": len(at),
+            "annotators": data.votes["annotator"].iloc[at].nunique(),
+            **scores.on_gold(
+                metrics.confusion(labels, decided, len(coded.classes)), coded.positive
+            ),
+            **scores.on_votes(labels, answers.on_votes[at], decided),
         }
     return results
 

@@ -13,6 +13,8 @@ from annobert.inference.contract import RowQueries, answer_rows
 from annobert.inference.predictor import Predictor
 from annobert.wording import option
 
+_SEEN_BY_CHANCE = 0.05
+
 
 @dataclass(frozen=True)
 class Answers:
@@ -44,19 +46,26 @@ def was_trained_on(predictor: Predictor, data: Dataset) -> Bools:
 
 
 def choose_items(data: Dataset, seen: Bools, split: str) -> tuple[Bools, str]:
-    """The items that `split` means, and their name."""
+    """The items that `split` means, and their name. Only auto and unseen depend on the model."""
     name = SPLIT_NAMES.get(str(split).lower(), str(split).lower())
-    if name not in {"all", *SPLIT_NAMES}:
-        raise AnnoBERTError(f"The split cannot be {quoted(split)}. Use train, dev, test or all.")
+    if name not in {"auto", "all", "unseen", *SPLIT_NAMES}:
+        raise AnnoBERTError(
+            f"The split cannot be {quoted(split)}. Use auto, train, dev, test, unseen or all."
+        )
+    is_test = (data.items["split"] == "test").to_numpy()
+    if name == "auto":
+        # A few short texts are in any two files, and do not make this one the training data.
+        is_new = not data.has_splits and (seen.mean() <= _SEEN_BY_CHANCE or not is_test.any())
+        name = "unseen" if is_new else "test"
     if name == "all":
         return np.ones(len(seen), dtype=bool), name
-    if name == "test" and not data.has_splits:
+    if name == "unseen":
         if seen.all():
             raise AnnoBERTError(
                 "The model was trained on every one of these texts. Give it others, or score "
                 f"these all the same with {option('split', 'all')}."
             )
-        return ~seen, "unseen"
+        return ~seen, name
     chosen = (data.items["split"] == name).to_numpy()
     if not chosen.any():
         raise AnnoBERTError(

@@ -47,7 +47,11 @@ def item_losses(data: Coded, predicted: Floats) -> dict[str, Floats]:
         "manhattan": np.abs(data.shares - predicted).sum(axis=1),
     }
     if data.ordered:
-        losses["rating_error"] = np.abs((data.shares - predicted) @ scale_values(data.classes))
+        values = np.array(scale_values(data.classes))
+        losses["rating_error"] = np.abs((data.shares - predicted) @ values)
+        # The earth mover's distance, in the scale's own units, as in LeWiDi 2025.
+        gaps = np.abs((data.shares - predicted).cumsum(axis=1))[:, :-1]
+        losses["wasserstein"] = gaps @ np.abs(np.diff(values))
     return losses
 
 
@@ -69,6 +73,28 @@ def on_votes(labels: Ints, predicted: Floats, decided: Ints) -> Scores:
         "vote_macro_f1": metrics.macro_f1(table),
         "vote_accuracy": metrics.headline(table, None)["accuracy"],
         "vote_log_loss": metrics.log_loss(labels, predicted) if len(labels) else np.nan,
+    }
+
+
+def by_lewidi(data: Coded, predicted: Floats) -> Scores:
+    """LeWiDi 2025's scores for single annotators: the mean over an item's votes, then over items.
+
+    The error rate is of each vote's likeliest class. The distance is from its median on the
+    scale, over the number of the scale's points.
+    """
+    sizes = data.counts.sum(axis=1)
+    if not sizes.any():
+        return {"vote_error_rate": np.nan, "vote_absolute_distance": np.nan}
+
+    def mean(of_votes: Floats) -> float:
+        return float((of_votes / sizes[data.vote_item]).sum() / np.count_nonzero(sizes))
+
+    values = np.array(scale_values(data.classes))
+    medians = (predicted.cumsum(axis=1) < 0.5).sum(axis=1).clip(max=len(values) - 1)
+    distances = np.abs(values[medians] - values[data.vote_label]) / (np.ptp(values) + 1)
+    return {
+        "vote_error_rate": mean((predicted.argmax(axis=1) != data.vote_label).astype(float)),
+        "vote_absolute_distance": mean(distances) if data.ordered else np.nan,
     }
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from annobert.data.dataset import Dataset
 from annobert.data.splits import fingerprints
 from annobert.errors import AnnoBERTError, quoted, unknown
-from annobert.experiments.download import IMBALANCED_IDS, cache_folder
+from annobert.experiments.download import cache_folder
+from annobert.experiments.releases import IMBALANCED_IDS
 from annobert.io.detection.tool_answers import column
 from annobert.io.read_options import FileOptions
-from annobert.io.reading import read
+from annobert.io.reading import read_from_keywords
 from annobert.io.sources.opening import open_file
 
 # Guest's share of positive items, which the paper's imbalanced sample copies.
@@ -67,10 +68,10 @@ class DatasetCatalogue:
     def _open(self, name: str) -> Dataset:
         if name in self._own:
             source, options = self._own[name]
-            return read(source, **options)
+            return read_from_keywords(source, **options)
         if name not in PUBLIC:
             raise unknown("dataset", name, [*PUBLIC, *self._own])
-        return read(
+        return read_from_keywords(
             self._public_path(PUBLIC[name].folder, PUBLIC[name].release), **PUBLIC[name].reading
         )
 

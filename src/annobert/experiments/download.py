@@ -1,81 +1,15 @@
 """Fetching the public datasets from their authors' repositories, at fixed commits."""
 
 import sys
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import quote
 
 from annobert import console
 from annobert.errors import AnnoBERTError, unknown
+from annobert.experiments.releases import READY_MODEL_SETS, RELEASES, Release
 from annobert.extras import require_extra
 
 GITHUB = "https://raw.githubusercontent.com"
-_ANNOBERT = "socsys/AnnoBERT/9d2121377f4f8c331b2aa72ea0d0c4ebbea2a8bb/data"
-_DYNABENCH = (
-    "bvidgen/Dynamically-Generated-Hate-Speech-Dataset/dcc7603e13172221a964eaf3f93d9d5460dc4e08"
-)
-_LEWIDI = "Le-Wi-Di/le-wi-di.github.io/45d7b06e4c36b59472d6bdf9281f7f1e395eb0e0"
-IMBALANCED_IDS = "dynabench_imbalanced_ids.csv"
-
-
-class File(NamedTuple):
-    local: str
-    remote: str
-    sha256: str | None = None
-
-
-@dataclass(frozen=True)
-class Release:
-    credit: str
-    files: tuple[File, ...]
-
-
-def _lewidi(name: str, folder: str) -> tuple[File, ...]:
-    names = [f"{name}_{split}.json" for split in ("train", "dev", "test")]
-    return tuple(File(f"lewidi/{name}/{one}", f"{_LEWIDI}/{folder}/{one}") for one in names)
-
-
-RELEASES = {
-    "guest": Release(
-        "Guest et al., EACL 2021, as prepared by Yin et al., ICWSM 2023, in "
-        "github.com/socsys/AnnoBERT (MIT licence).",
-        (
-            File(
-                "guest/text_gold_eacl.csv",
-                f"{_ANNOBERT}/text_gold_eacl.csv",
-                "b89b88ce3f4029675c6d2c8e83e747eeb38ee1a6010c19b783760ff492f3523a",
-            ),
-            File(
-                "guest/annotation_eacl.csv",
-                f"{_ANNOBERT}/annotation_eacl.csv",
-                "ae57cffe7ad2b62a3947708dd61b9a39258fff8f7d0f86df40835d2b170d503f",
-            ),
-        ),
-    ),
-    "dynabench": Release(
-        "Vidgen et al., ACL 2021, in github.com/bvidgen/Dynamically-Generated-Hate-Speech-Dataset "
-        "(no licence stated). The imbalanced sample is that of Yin et al., ICWSM 2023.",
-        (
-            File(
-                "dynabench/dynabench.csv",
-                f"{_DYNABENCH}/Dynamically Generated Hate Dataset v0.2.3.csv",
-            ),
-            File(IMBALANCED_IDS, f"{_ANNOBERT}/annotation_dynabench_6124.csv"),
-        ),
-    ),
-    "lewidi": Release(
-        "The Learning With Disagreements tasks, in github.com/Le-Wi-Di/le-wi-di.github.io (no "
-        "licence stated): HS-Brexit by Akhtar et al., 2021; MD-Agreement by Leonardelli et al., "
-        "2021; ConvAbuse by Cercas Curry et al., 2021; Paraphrase from LeWiDi 2025.",
-        (
-            *_lewidi("HS-Brexit", "LeWiDi_2-2023/HS-Brexit_dataset"),
-            *_lewidi("ConvAbuse", "LeWiDi_2-2023/ConvAbuse_dataset"),
-            *_lewidi("MD-Agreement", "LeWiDi_2-2023/MD-Agreement_dataset"),
-            *_lewidi("Paraphrase", "LeWiDi_3-2025/Paraphrase"),
-        ),
-    ),
-}
 
 
 def cache_folder() -> Path:
@@ -85,10 +19,15 @@ def cache_folder() -> Path:
     return Path(pooch.os_cache("annobert"))
 
 
-def find_release(name: str) -> Release:
-    if name.lower() not in RELEASES:
-        raise unknown("dataset", name, RELEASES)
-    return RELEASES[name.lower()]
+def find_releases(names: list[str]) -> dict[str, Release]:
+    """`moderation` is all that the ready model trains on, and all that is kept out of it."""
+    found = {}
+    for name in (name.lower().replace("-", "_") for name in names):
+        if name not in (*RELEASES, "moderation"):
+            raise unknown("dataset", name, [*RELEASES, "moderation"])
+        wanted = READY_MODEL_SETS if name == "moderation" else [name]
+        found |= {one: RELEASES[one] for one in wanted}
+    return found
 
 
 def download(release: Release, folder: Path, mirror: str = GITHUB) -> None:

@@ -15,7 +15,6 @@ from annobert.experiments.runs import Run, Split
 from annobert.experiments.scoring import Plan, score_table
 from annobert.files import check_output, refuse_input_as_output
 from annobert.settings import Settings
-from annobert.training.estimate import estimate_seconds
 
 _RUNS = "runs"
 # These change a run's result and hardly its time.
@@ -44,7 +43,7 @@ class Experiment:
             )
         check_output(out / _RUNS / "run.json", overwrite=True)
         self._catalogue, self._choices, self._out = catalogue, choices, out
-        self._splits: dict[tuple[str, bool], Split] = {}
+        self._splits: dict[tuple[str, bool, int], Split] = {}
         self._jobs = [
             (path.stem, grid, self._plan(path, grid, names))
             for path, grid in grids.items()
@@ -62,18 +61,24 @@ class Experiment:
         if not grid.datasets:
             raise AnnoBERTError(f"{path} names no datasets. Add some, or give votes with --data.")
         for name, entry in grid.datasets.items() if isinstance(grid.datasets, dict) else ():
-            options = {"path": entry} if isinstance(entry, str) else dict(entry)
-            if not isinstance(options.get("path"), str):
+            options = dict(entry) if isinstance(entry, dict) else {"path": entry}
+            files = options.pop("path", None)
+            files = files if isinstance(files, list) else [files]
+            if not files or not all(isinstance(file, str) for file in files):
                 raise AnnoBERTError(f'{path}: the dataset {quoted(name)} needs a path = "...".')
-            self._catalogue.add(name, path.parent / Path(options.pop("path")).expanduser(), options)
+            self._catalogue.add(
+                name, [path.parent / Path(one).expanduser() for one in files], options
+            )
         return [name for name in grid.datasets if name in (self._choices.only or [name])]
 
     def _plan(self, path: Path, grid: Grid, names: list[str]) -> Plan:
         plan: Plan = {name: {} for name in names}
         for name in names:
-            key = (name, grid.imbalanced)
+            key = (name, grid.imbalanced, grid.folds)
             if key not in self._splits:
-                self._splits[key] = Split(self._catalogue.get(name, imbalanced=grid.imbalanced))
+                self._splits[key] = Split(
+                    self._catalogue.get(name, imbalanced=grid.imbalanced), grid.folds
+                )
             for row, values in grid.all_rows().items() if grid.kind == "scores" else ():
                 try:
                     plan[name][row] = list(
@@ -93,13 +98,18 @@ class Experiment:
         if not kind.uses:
             laid_over = {}
         for seed in range(self._choices.seeds or grid.seeds):
-            run = Run(split, Settings(**values | laid_over | {"seed": seed}), self._out / _RUNS)
+            run = Run(
+                split,
+                Settings(**values | laid_over | {"seed": seed}),
+                self._out / _RUNS,
+                bool(grid.scores),
+            )
             if not run.settings.hold_out_test:
                 raise AnnoBERTError(
                     "An experiment cannot train on its test items. Leave hold_out_test on."
                 )
-            if seed == 0 and not run.file.exists():
-                run.parts()  # Refuses data that is too small, before any other run starts.
+            if seed == 0 and not run.is_done:
+                run.training()  # Refuses data that is too small, before any other run starts.
             yield run
 
     def _pending(self, *plans: Plan) -> dict[str, Run]:
@@ -110,7 +120,7 @@ class Experiment:
             for seeds in rows.values()
             for run in seeds
         )
-        return {run.key: run for run in runs if not run.file.exists()}
+        return {run.key: run for run in runs if not run.is_done}
 
     def estimate(self) -> dict[str, float]:
         """The seconds that each run still to do should take."""
@@ -120,7 +130,7 @@ class Experiment:
             for key, run in pending.items():
                 kind = (run.split, run.settings.model_dump_json(exclude=_FREE))
                 if kind not in timed:
-                    timed[kind] = estimate_seconds(run.parts()[0], run.settings)
+                    timed[kind] = run.estimate_seconds()
                 seconds[key] = timed[kind]
                 bar.update()
         console.note(
@@ -145,12 +155,14 @@ class Experiment:
                 yield table
 
     def _write(self, stem: str, grid: Grid, plan: Plan) -> Table | None:
-        datasets = {name: self._splits[name, grid.imbalanced].data for name in plan}
+        datasets = {name: self._splits[name, grid.imbalanced, grid.folds].data for name in plan}
         if grid.kind == "map":
             draw_maps(grid, datasets, self._out / f"{stem}.svg")
             console.note(f"Wrote {self._out / stem}.svg.")
             return None
-        is_comparable = self._choices.split == "test" and not self._choices.instead
+        is_comparable = (
+            self._choices.split == "test" and not self._choices.instead and grid.folds == 1
+        )
         published = grid.published if is_comparable else {}
         if grid.kind == "agreement":
             table = agreement_table(grid, datasets, published, self._choices.seeds or grid.seeds)

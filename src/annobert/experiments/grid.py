@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from annobert.errors import AnnoBERTError, listed, quoted, unknown
+from annobert.evaluation.score_names import SCORE_NAMES
 from annobert.options import Options, read_toml
 
 _BUILT_IN = Path(__file__).with_name("grids")
@@ -17,9 +18,11 @@ class Grid(Options):
 
     title: str = ""
     kind: Literal["scores", "agreement", "map"] = "scores"
-    datasets: list[str] | dict[str, str | dict[str, Any]] = []
+    datasets: list[str] | dict[str, str | list[str] | dict[str, Any]] = []
     imbalanced: bool = False
     seeds: int = Field(3, ge=1, le=1000)
+    folds: int = Field(1, ge=1, le=20)
+    scores: list[str] = []
     settings: dict[str, Any] = {}
     rows: dict[str, dict[str, Any]] = {}
     sweep: dict[str, list[Any]] = {}
@@ -68,6 +71,9 @@ def _read_grid(path: Path) -> Grid:
         raise AnnoBERTError(f"{path}: {error}") from None
     if not grid.all_rows():
         raise AnnoBERTError(f"{path}: a list in [sweep] is empty. Give it values, or remove it.")
+    for name in grid.scores:
+        if name not in SCORE_NAMES:
+            raise unknown(f"score in {path}:", name, SCORE_NAMES)
     if grid.reference is not None and grid.reference not in grid.all_rows():
         raise AnnoBERTError(
             f"{path}: the reference {quoted(grid.reference)} is none of the rows "

@@ -2,17 +2,22 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from annobert import console
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset, only_question
 from annobert.data.label_words import label_words
+from annobert.data.splits import fold_numbers
 from annobert.decision.rules import Rule, best_macro_f1
 from annobert.errors import AnnoBERTError
+from annobert.evaluation.evaluate import headline_scores
 from annobert.files import atomic, discard
 from annobert.inference.conforming import conformed
 from annobert.inference.contract import RowQueries, answer_rows
@@ -22,21 +27,37 @@ from annobert.inference.predictor import Predictor
 from annobert.json_values import as_json_values
 from annobert.settings import FORMAT_1_BEHAVIOUR, Settings
 from annobert.stats import metrics
+from annobert.training.estimate import estimate_seconds
 from annobert.training.pipeline import train_model
-from annobert.training.splitting import partition
+from annobert.training.splitting import partition, strata
 
 
 class Split:
-    """A dataset's test items, and a digest of the whole that its runs are filed under."""
+    """A dataset's test items, and a digest of the whole that its runs are filed under.
 
-    def __init__(self, data: Dataset) -> None:
+    With folds, each part of the other items is the test in turn, and the real test is unread.
+    """
+
+    def __init__(self, data: Dataset, folds: int = 1) -> None:
         self.data = only_question(data, "An experiment")
-        self.test = data.subset((data.items["split"] == "test") & data.items["gold"].notna())
-        if self.test.items.empty:
+        self.digest = Coded(data).digest() + data.items["split"].str.cat().encode()
+        self.rounds = [data]
+        if folds > 1:
+            self.digest += f"{folds} folds".encode()
+            data = data.subset(data.items["split"] != "test")
+            numbers = fold_numbers(data.items["text"].tolist(), strata(data), folds, seed=0)
+            splits = (np.where(numbers == fold, "test", "train") for fold in range(folds))
+            self.rounds = [
+                replace(data, items=data.items.assign(split=own), has_splits=True) for own in splits
+            ]
+        self.tests = [
+            one.subset((one.items["split"] == "test") & one.items["gold"].notna())
+            for one in self.rounds
+        ]
+        if any(test.items.empty for test in self.tests):
             raise AnnoBERTError(
                 "The data has no test item with an agreed label. Mark some as test."
             )
-        self.digest = Coded(data).digest() + data.items["split"].str.cat().encode()
 
 
 @dataclass(frozen=True)
@@ -44,6 +65,8 @@ class Run:
     split: Split
     settings: Settings
     folder: Path
+    # Whether a stored run must hold the scores of `evaluate`, which older ones do not.
+    needs_scores: bool = False
 
     @cached_property
     def key(self) -> str:
@@ -68,45 +91,69 @@ class Run:
     def file(self) -> Path:
         return self.folder / f"{self.key}.json"
 
-    def parts(self) -> tuple[Dataset, Dataset]:
+    @property
+    def is_done(self) -> bool:
+        return self.file.exists() and (not self.needs_scores or "scores" in self._stored())
+
+    def training(self) -> Dataset:
         with console.quiet():
-            return partition(self.split.data, self.settings)
+            return partition(self.split.rounds[0], self.settings).training
+
+    def estimate_seconds(self) -> float:
+        with console.quiet():
+            split = partition(self.split.rounds[0], self.settings)
+        runs = max(len(split.folds) - 1, 1) * len(self.split.rounds)
+        return runs * estimate_seconds(split.training, self.settings)
 
     def execute(self) -> None:
-        saved = self.folder / self.key
-        model = (
-            load(saved) if saved.exists() else train_model(self.split.data, self.settings, saved)
-        )
+        views, scores, folders = [], [], []
+        for at, (data, test) in enumerate(zip(self.split.rounds, self.split.tests, strict=True)):
+            folders.append(saved := self.folder / (f"{self.key}-{at}" if at else self.key))
+            model = load(saved) if saved.exists() else train_model(data, self.settings, saved)
+            predictor = predictor_of(model).remembering()
+            views.append(self._decisions(predictor, data, test))
+            scores.append(headline_scores(predictor, data.subset(data.items["split"] == "test")))
         result = {
             "settings": self.settings.model_dump(mode="json"),
-            "views": self._decisions(predictor_of(model)),
+            "views": _joined(views),
+            "scores": pd.DataFrame(scores).astype(float).mean().to_dict(),
         }
         with atomic(self.file) as draft:
             draft.write_text(json.dumps(as_json_values(result)), encoding="utf-8")
-        discard(saved)
+        for saved in folders:
+            discard(saved)
+
+    def score(self, name: str) -> float:
+        value = self._stored()["scores"].get(name)
+        return np.nan if value is None else value
 
     def views(self) -> dict[str, Any]:
+        return self._stored()["views"]
+
+    def _stored(self) -> dict[str, Any]:
         try:
-            return json.loads(self.file.read_text(encoding="utf-8"))["views"]
+            stored = json.loads(self.file.read_text(encoding="utf-8"))
+            return {**stored, "views": stored["views"]}
         except (ValueError, KeyError, TypeError) as error:
             raise AnnoBERTError(
                 f"{self.file} is damaged. Delete it, and it will be run again."
             ) from error
 
-    def _decisions(self, predictor: Predictor) -> dict[str, Any]:
+    def _decisions(self, predictor: Predictor, data: Dataset, scored_on: Dataset) -> dict[str, Any]:
         """By how the model was asked and then by threshold: the test decisions, and a dev score."""
         ways = {"text": RowQueries.of_texts}
         if predictor.has_views and not self.settings.kind.predicts_votes:
             ways["annotators"] = RowQueries.of_items
         population = predictor.panel()
-        validation = self.parts()[1]
+        with console.quiet():
+            validation = partition(data, self.settings).validation
         tuning, test = (
             Coded(conformed(predictor, part)[1], list(predictor.manifest.annotators))
-            for part in (validation.subset(validation.items["gold"].notna()), self.split.test)
+            for part in (validation.subset(validation.items["gold"].notna()), scored_on)
         )
         on_tuning, on_test = (
-            answer_rows(predictor.backend, data, [ask(data, population) for ask in ways.values()])
-            for data in (tuning, test)
+            answer_rows(predictor.backend, own, [ask(own, population) for ask in ways.values()])
+            for own in (tuning, test)
         )
         views: dict[str, Any] = {name: {} for name in ways}
         for name, tuned_on, scored in zip(ways, on_tuning, on_test, strict=True):
@@ -122,4 +169,24 @@ class Run:
                         metrics.confusion(tuning.gold, decided, len(test.classes))
                     ),
                 }
+            if predictor.manifest.folds > 1:  # It has trained on the validation items.
+                question = predictor.question
+                out_of_fold = metrics.macro_f1(np.array(question.validation_table))
+                decided = question.rule.decide(scored, test.positive)
+                views[name]["tuned"] = {"test": decided, "validation": out_of_fold}
+                views[name]["default"]["validation"] = out_of_fold
         return views
+
+
+def _joined(rounds: list[dict[str, Any]]) -> dict[str, Any]:
+    """The folds' test decisions in turn, with the mean of their validation scores."""
+    return {
+        way: {
+            rule: {
+                "test": np.concatenate([one[way][rule]["test"] for one in rounds]),
+                "validation": np.mean([one[way][rule]["validation"] for one in rounds]),
+            }
+            for rule in rules
+        }
+        for way, rules in rounds[0].items()
+    }

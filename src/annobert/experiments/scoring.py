@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from annobert.arrays import Bools
-from annobert.data.coded import Coded
+from annobert.data.coded import Coded, joined
 from annobert.errors import counted
+from annobert.evaluation.score_names import SCORE_NAMES
 from annobert.experiments.grid import Grid
 from annobert.experiments.result_table import Table, with_error
 from annobert.experiments.runs import Run
@@ -30,19 +31,26 @@ def score_table(grid: Grid, plan: Plan, published: dict[str, Any], split: str) -
     )
     runs = [seeds[0] for rows in plan.values() for seeds in rows.values()]
     encoders = sorted({run.settings.encoder for run in runs if run.settings.heeds("encoder")})
+    scored = f"{grid.folds} folds of the training items" if grid.folds > 1 else f"the {split} split"
     caption = (
-        f"Percentages on the {split} split: the mean and its standard error over "
+        f"Percentages on {scored}: the mean and its standard error over "
         f"{counted(figures['seeds'].max(), 'seed')}. Encoder: "
         f"{', '.join(encoders) or 'none'}. The default "
         "threshold takes the largest probability, and the tuned one is chosen on validation data. "
         f"Differences in macro-F1 are from {_reference(grid)} at the same kind of threshold, with "
         "95% intervals from resampling seeds and items together."
     )
+    if _more_scores(grid):
+        caption += " The other scores are as `annobert evaluate` gives them, from the text alone."
     if figures["published_macro_f1"].notna().any():
         caption += (
             " The paper's macro-F1, sensitivity and specificity are BERT-base's over 10 seeds."
         )
-    return Table(grid.title, caption, figures.round(4), _cells(figures))
+    return Table(grid.title, caption, figures.round(4), _cells(figures, _more_scores(grid)))
+
+
+def _more_scores(grid: Grid) -> list[str]:
+    return [name for name in grid.scores if name not in _SCORES]
 
 
 def _reference(grid: Grid) -> str:
@@ -68,7 +76,8 @@ def _subset(test: Coded, name: str) -> Bools:
 def _lines(
     grid: Grid, rows: dict[str, list[Run]], published: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
-    test, views = Coded(next(iter(rows.values()))[0].split.test), _views(grid, rows)
+    tests = next(iter(rows.values()))[0].split.tests
+    test, views = joined([Coded(one, tests[0].annotators) for one in tests]), _views(grid, rows)
     for subset in grid.subsets:
         among = _subset(test, subset)
         for name, seeds in views.items():
@@ -82,6 +91,10 @@ def _lines(
                 line["validation_macro_f1"] = 100 * np.mean(
                     [one[threshold]["validation"] for one in seeds]
                 )
+                for score in _more_scores(grid):
+                    is_own = name in rows and subset == "all" and threshold == "tuned"
+                    values = np.array([run.score(score) for run in rows[name]] if is_own else [])
+                    line[score], line[f"{score}_error"] = mean_and_error(values)
                 difference = [np.nan] * 3
                 if name != _reference(grid) and among.any():
                     value, interval = paired_difference(
@@ -105,7 +118,7 @@ def _scores(test: Coded, among: Bools, decisions: np.ndarray) -> dict[str, float
     return line
 
 
-def _cells(figures: pd.DataFrame) -> pd.DataFrame:
+def _cells(figures: pd.DataFrame, more: list[str]) -> pd.DataFrame:
     def worded(line: dict[str, Any]) -> dict[str, str]:
         paper = [
             with_error(line[f"published_{s}"], line[f"published_{s}_error"], 2) for s in _SCORES
@@ -121,6 +134,9 @@ def _cells(figures: pd.DataFrame) -> pd.DataFrame:
             **{
                 said: with_error(line[name], line[f"{name}_error"])
                 for name, said in _SCORES.items()
+            },
+            **{
+                SCORE_NAMES[name]: with_error(line[name], line[f"{name}_error"], 3) for name in more
             },
             "Difference": "" if pd.isna(line["difference"]) else difference,
             "Validation": with_error(line["validation_macro_f1"], np.nan),

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from annobert.annotators.attribute_effects import Design
 from annobert.data.coded import Coded
 from annobert.decision.choosing import HeldOut
 from annobert.inference.contract import Backend
+from annobert.inference.predictor import Predictor
 from annobert.settings import Settings
 
 
@@ -17,6 +19,11 @@ class FitJob:
     settings: Settings
     # Where a long run may keep its state, to carry on after being stopped.
     checkpoints: Path | None = None
+    # The model to start from, and the annotators' attributes, for a kind that uses them.
+    start: Predictor | None = None
+    design: Design | None = None
+    # A fold keeps its last state too, so that a stopped run need not train it again.
+    is_fold: bool = False
 
 
 @dataclass(frozen=True)
@@ -26,3 +33,4 @@ class Fitted:
     held_out: list[HeldOut]
     best_epoch: int = 1
     history: list[dict[str, float]] = field(default_factory=list)
+    kept_share: float = 1.0

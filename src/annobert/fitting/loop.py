@@ -7,16 +7,21 @@ from collections.abc import Callable
 import numpy as np
 
 from annobert import console
+from annobert.data.coded import Coded
 from annobert.decision.choosing import held_out_scores
 from annobert.encoders.batching import training_batches
 from annobert.encoders.coverage import unseen_characters_warning
 from annobert.encoders.hardware import choose_device, own_random_state, seed_generators
+from annobert.encoders.tokens import InputBuilder
 from annobert.fitting.checkpoint import Checkpoint, Progress
 from annobert.fitting.job import FitJob, Fitted
 from annobert.fitting.stepper import Stepper
 from annobert.fitting.task import Task
 from annobert.settings import Settings
+from annobert.wording import setting
 
+_SAMPLE = 1000
+_MANY_CUT = 0.1
 _STEPS = 400
 _EPOCHS = (2, 6)
 _SCORE_NAMES = {"macro_f1": "macro-F1", "cross_entropy": "cross-entropy", "vote_loss": "vote loss"}
@@ -27,20 +32,38 @@ def count_epochs(settings: Settings, steps_in_epoch: int) -> int:
     return settings.epochs or int(np.clip(round(_STEPS / steps_in_epoch), *_EPOCHS))
 
 
-def fit_network(job: FitJob, make_task: Callable[[FitJob], Task]) -> Fitted:
+def fit_network(
+    job: FitJob, make_task: Callable[[FitJob], Task], *, is_first: bool = True
+) -> Fitted:
     """The `fit` of any kind that has a Task. The caller's random state is left as it was."""
     settings, device = job.settings, choose_device(job.settings.device)
     with own_random_state(device):
         seed_generators(settings.seed, device)
         task = make_task(job)
-        texts = [task.text.cleaned(text) for text in job.training[0].texts if not text.isascii()]
-        texts += [""] * (len(job.training[0].texts) - len(texts))
-        if warning := unseen_characters_warning(texts, task.text.tokenizer, settings.encoder):
-            console.warn(warning)
-        return run_epochs(task, settings, job.checkpoints and Checkpoint(job.checkpoints))
+        if is_first:
+            _warn_of_what_is_not_read(task.text, job.training[0])
+        checkpoint = Checkpoint(job.checkpoints) if job.checkpoints else None
+        return run_epochs(task, settings, checkpoint, keeps_last_state=job.is_fold)
 
 
-def run_epochs(task: Task, settings: Settings, checkpoint: Checkpoint | None) -> Fitted:
+def _warn_of_what_is_not_read(inputs: InputBuilder, data: Coded) -> None:
+    settings = inputs.settings
+    texts = [text if text.isascii() else inputs.cleaned(text) for text in data.texts]
+    if warning := unseen_characters_warning(texts, inputs.tokenizer, settings.encoder):
+        console.warn(warning)
+    if any(data.contexts) and settings.heeds("context_tokens"):
+        sample = inputs.segments(data.texts[:_SAMPLE], data.contexts[:_SAMPLE])
+        cut = np.mean([len(context) > inputs.context_room(len(text)) for text, context in sample])
+        if cut > _MANY_CUT:
+            console.warn(
+                f"{cut:.0%} of the contexts are too long, and only their ends are read. To read "
+                f"more, raise {setting('context_tokens')} and {setting('max_tokens')}."
+            )
+
+
+def run_epochs(
+    task: Task, settings: Settings, checkpoint: Checkpoint | None, *, keeps_last_state: bool = False
+) -> Fitted:
     """Train, and leave the network with the weights of its best epoch."""
     steps_in_epoch = math.ceil(len(task.instances(0)) / settings.batch_size)
     epochs = count_epochs(settings, steps_in_epoch)
@@ -74,7 +97,7 @@ def run_epochs(task: Task, settings: Settings, checkpoint: Checkpoint | None) ->
             _record_epoch(progress, scores, task.judged_by)
             if progress.best_epoch == epoch + 1:
                 progress.best_weights = {n: w.to("cpu", copy=True) for n, w in weights.items()}
-            if checkpoint and epoch + 1 < epochs:
+            if checkpoint and (epoch + 1 < epochs or keeps_last_state):
                 checkpoint.save(progress, weights, stepper.optimizer)
                 saved_at = time.monotonic()
             _report_epoch(progress, epochs)

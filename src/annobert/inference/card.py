@@ -8,6 +8,7 @@ import numpy as np
 from annobert.decision.rules import Rule
 from annobert.errors import quoted
 from annobert.inference.manifest import Manifest, Question
+from annobert.ready import ready_folder
 from annobert.stats import metrics
 
 # Shares of positive texts that are usual on a live platform.
@@ -58,6 +59,10 @@ def _describe_validation(question: Question) -> list[str]:
 
 def model_card(manifest: Manifest) -> str:
     settings = manifest.settings
+    if manifest.ready:
+        rules = (f"- {one.name}: {describe_rule(one.rule, one)}" for one in manifest.questions)
+        card = (ready_folder(manifest.ready) / "README.md").read_text("utf-8")
+        return f"{card}\n## This copy ({manifest.runtime})\n\n" + "\n".join(rules) + "\n"
     meaning = (
         "the expected share of the annotators asked who would choose that class"
         if settings.kind.predicts_votes
@@ -74,6 +79,11 @@ def model_card(manifest: Manifest) -> str:
         f"Groups: {', '.join(map(quoted, manifest.groups)) or 'none'}.",
         f"Each p_ column is {meaning}.",
     ]
+    if settings.start != "none":
+        paragraphs.append(
+            f"It started from {settings.start}, whose card gives the credits and the weaknesses "
+            "that it inherits."
+        )
     if manifest.runtime != "torch":
         paragraphs.append(f"It is an export ({manifest.runtime}), and runs without PyTorch.")
     for question in manifest.questions:

@@ -7,9 +7,10 @@ from annobert import console
 from annobert.data.dataset import Dataset, each_question, with_questions
 from annobert.data.labels import label_key
 from annobert.data.relabelling import conform, inherited_map, relabel
-from annobert.errors import AnnoBERTError, listed
+from annobert.errors import AnnoBERTError, listed, quoted
 from annobert.inference.manifest import Question
 from annobert.inference.predictor import Predictor
+from annobert.ready import MAIN_QUESTION
 from annobert.wording import in_command, option
 
 
@@ -18,7 +19,18 @@ def shared_questions(predictor: Predictor, data: Dataset) -> dict[str, Dataset]:
     if len(predictor.names) == len(data.questions) == 1:
         return {predictor.names[0]: data}
     theirs = {label_key(one.question): one for one in each_question(data)}
-    return {name: theirs[label_key(name)] for name in predictor.names if label_key(name) in theirs}
+    shared = {
+        name: theirs[label_key(name)] for name in predictor.names if label_key(name) in theirs
+    }
+    if (
+        not shared
+        and predictor.manifest.ready
+        and len(theirs) == 1
+        and MAIN_QUESTION in predictor.names
+    ):
+        console.note(f"The data's labels are set against the model's {quoted(MAIN_QUESTION)}.")
+        return {MAIN_QUESTION: data}
+    return shared
 
 
 def conformed(
@@ -53,5 +65,10 @@ def _in_classes(data: Dataset, question: Question, label_map: Mapping[str, str] 
         label_map = inherited_map(data, question.classes, question.label_map)
     if label_map:
         data = relabel(data, label_map)
+    elif question.classes == ("no", "yes") and data.positive not in (None, "yes", "no"):
+        console.note(f"{quoted(data.positive)} counts as the model's 'yes'.")
+        data = relabel(
+            data, {name: "yes" if name == data.positive else "no" for name in data.classes}
+        )
     data = conform(data, question.classes, question.positive, question.ordered)
     return replace(data, question=question.name)

@@ -18,6 +18,8 @@ class Panel(NamedTuple):
     members: Ints
     weights: Floats
     question: int = 0
+    # The values of attributes that they are taken to have, by place among all the model's values.
+    profile: tuple[int, ...] = ()
 
     @classmethod
     def equal(cls, members: Sequence[int] | Ints, question: int = 0) -> "Panel":

@@ -43,16 +43,33 @@ class Question(BaseModel):
         return None if self.positive is None else self.classes.index(self.positive)
 
 
+class Base(BaseModel):
+    """The public encoder from which a folder holds only the change."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    revision: str
+
+
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format_version: int = FORMAT_VERSION
-    runtime: Literal["torch", "onnx", "onnx-int8"] = "torch"
+    runtime: Literal["torch", "onnx", "onnx-int8", "onnx-small"] = "torch"
     settings: Settings
     questions: tuple[Question, ...] = Field(min_length=1)
     annotators: tuple[str, ...]
     groups: dict[str, list[str]]
     uses_context: bool
+    # For each attribute, the values that a profile can name, in the order of the jurors' rows.
+    attributes: dict[str, list[str]] = {}
+    # The name of the ready model that this is, or is a copy or an export of.
+    ready: str | None = None
+    base: Base | None = None
+    # The share of the fine-tuning that was kept, and the folds that chose the rules.
+    kept_share: float = 1.0
+    folds: int = 1
     training_items: int = 0
     best_epoch: int = 0
     history: list[dict[str, float]] = []

@@ -13,12 +13,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from annobert import limits
-from annobert.arrays import Floats
+from annobert.arrays import Floats, Ints
 from annobert.data.labels import find_question, scale_values
 from annobert.decision.rules import Rule
+from annobert.encoders.cautions import Cautions
 from annobert.errors import AnnoBERTError, listed, quoted, unknown
 from annobert.inference.contract import Backend, Panel, Query
 from annobert.inference.manifest import Manifest, Question
+from annobert.inference.profiles import profile_rows
 from annobert.io.assembly.joining import text_too_long
 from annobert.io.sources.source import cell
 from annobert.settings import Hardware
@@ -26,6 +28,22 @@ from annobert.wording import in_command, option
 
 Annotators = str | Iterable[str] | Mapping[str, float]
 Thresholds = float | Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    # A hash of each text with its context, and for each question a row of probabilities for each.
+    hashes: NDArray[np.uint64]
+    answers: tuple[Floats, ...]
+
+    def only(self, questions: Sequence[int]) -> "OutOfFold":
+        return OutOfFold(self.hashes, tuple(self.answers[at] for at in questions))
+
+    def places(self, hashes: NDArray[np.uint64]) -> Ints:
+        """Each text's row, or -1."""
+        distinct, first = np.unique(self.hashes, return_index=True)
+        found = pd.Index(distinct).get_indexer(hashes)
+        return np.where(found < 0, -1, first[found])
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +55,8 @@ class Predictor:
     hardware: Hardware = field(default_factory=Hardware)
     # The folder that it was loaded from.
     origin: Path | None = None
+    # What models that had not trained on them said of the training items.
+    out_of_fold: OutOfFold | None = None
 
     @property
     def names(self) -> list[str]:
@@ -57,7 +77,10 @@ class Predictor:
         chosen = [find_question(name, self.names) for name in names]
         questions = tuple(self.manifest.questions[at] for at in chosen)
         manifest = self.manifest.model_copy(update={"questions": questions})
-        return replace(self, manifest=manifest, backend=self.backend.only(chosen))
+        folded = self.out_of_fold and self.out_of_fold.only(chosen)
+        return replace(
+            self, manifest=manifest, backend=self.backend.only(chosen), out_of_fold=folded
+        )
 
     def remembering(self) -> Self:
         """For work that asks about the same texts several times."""
@@ -81,6 +104,10 @@ class Predictor:
     def positions(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.manifest.annotators)}
 
+    @cached_property
+    def _populations(self) -> list[Panel]:
+        return [Panel.equal(one.population, at) for at, one in enumerate(self.manifest.questions)]
+
     def panel(
         self, annotators: Annotators | None = None, group: str | None = None, question: int = 0
     ) -> Panel:
@@ -92,19 +119,29 @@ class Predictor:
                 raise unknown("group", group, groups)
             annotators = groups[group]
         if annotators is None:
-            return Panel.equal(self.manifest.questions[question].population, question)
+            return self._populations[question]
         weights = _weights(annotators)
         for name in weights:
             if name not in self.positions:
                 raise unknown("annotator", name, self.positions)
         members = sorted((self.positions[name], w) for name, w in weights.items() if w > 0)
         positions, values = map(np.array, zip(*members, strict=True))
+        values = values if values.max() < 1e100 else values / values.max()
         return Panel(positions, values / values.sum(), question)
 
-    def panels(self, annotators: Annotators | None = None, group: str | None = None) -> list[Panel]:
+    def panels(
+        self,
+        annotators: Annotators | None = None,
+        group: str | None = None,
+        profile: Mapping[str, Any] | None = None,
+    ) -> list[Panel]:
         """The same people, for each question."""
         annotators = None if annotators is None else _weights(annotators)
-        return [self.panel(annotators, group, at) for at in range(len(self.names))]
+        if profile is not None and (annotators is not None or group is not None):
+            raise AnnoBERTError("Give a profile, or name annotators or a group, not both.")
+        values = () if profile is None else profile_rows(profile, self.manifest.attributes)
+        panels = (self.panel(annotators, group, at) for at in range(len(self.names)))
+        return [panel._replace(profile=values) for panel in panels]
 
     def named_panels(self, name: str) -> list[Panel]:
         if name in self.manifest.groups:
@@ -141,7 +178,7 @@ class Predictor:
         texts = _strings(texts, "texts")
         if context is None or isinstance(context, str):
             context = [context or ""] * len(texts)
-        contexts = _strings(context, "context", blanks_allowed=True)
+        contexts = _strings(context, "context")
         if len(contexts) != len(texts):
             raise AnnoBERTError(f"There are {len(texts):,} texts and {len(contexts):,} contexts.")
         if not self.manifest.uses_context and any(contexts):
@@ -158,6 +195,14 @@ class Predictor:
         queries = [Query(np.arange(len(distinct)), panel) for panel in panels]
         answers = self.backend.answer([t for t, _ in distinct], [c for _, c in distinct], queries)
         return [answer[places] for answer in answers]
+
+    @cached_property
+    def _cautions(self) -> Cautions | None:
+        return Cautions(self.backend.inputs) if self.backend.inputs else None
+
+    def cautions(self, texts: Sequence[str], contexts: Sequence[str]) -> dict[int, str]:
+        """By position, for each text that the encoder did not read whole or well."""
+        return self._cautions.about(texts, contexts) if self._cautions else {}
 
     def table(
         self,
@@ -189,14 +234,18 @@ def _weights(annotators: Any) -> dict[str, float]:
     weights = {cell(name): weight for name, weight in annotators.items()}
     if not weights:
         raise AnnoBERTError("The list of annotators is empty. Leave it out to ask the population.")
-    if not all(isinstance(w, Real) and 0 <= float(w) < math.inf for w in weights.values()):
-        raise AnnoBERTError("Annotators' weights must be numbers, none of them below zero.")
+    for name, weight in weights.items():
+        if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
+            raise AnnoBERTError(
+                f"The weight of {quoted(name)} is {quoted(weight)}. Annotators' weights must be "
+                "numbers, none of them below zero."
+            )
     if not any(weights.values()):
         raise AnnoBERTError("At least one annotator needs a weight above zero.")
     return weights
 
 
-def _strings(values: Any, what: str, *, blanks_allowed: bool = False) -> list[str]:
+def _strings(values: Any, what: str) -> list[str]:
     if isinstance(values, pd.DataFrame | Mapping) or not isinstance(values, Iterable):
         raise AnnoBERTError(
             f"{what} must be a list of strings or one column, not a {type(values).__name__}."
@@ -204,7 +253,7 @@ def _strings(values: Any, what: str, *, blanks_allowed: bool = False) -> list[st
     strings = []
     for position, value in enumerate([values] if isinstance(values, str) else values):
         text = cell(value)
-        if not isinstance(value, str) and (text or not blanks_allowed):
+        if not isinstance(value, str) and text:
             raise AnnoBERTError(f"{what}[{position}] is {quoted(value)}, which is not a string.")
         if len(text) > limits.TEXT_CHARACTERS:
             raise text_too_long(f"{what}[{position}]")

@@ -6,16 +6,18 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
+from annobert import ready
 from annobert.errors import AnnoBERTError, listed
 from annobert.extras import require_extra
 from annobert.files import MODEL_MARKER, PathLike, atomic, check_output, model_files
 from annobert.inference.card import model_card
 from annobert.inference.manifest import FORMAT_VERSION, Manifest, migrated
-from annobert.inference.predictor import Predictor
+from annobert.inference.predictor import OutOfFold, Predictor
 from annobert.registry import part_of
 from annobert.settings import Hardware, Settings
 from annobert.wording import option
@@ -33,11 +35,21 @@ def write_model(predictor: Predictor, path: PathLike, *, overwrite: bool) -> Non
         folder.mkdir()
         try:
             predictor.backend.write(folder)
-            save_file({"hashes": predictor.seen}, folder / SEEN_FILE)
+            save_file(_seen_arrays(predictor), folder / SEEN_FILE)
         except SafetensorError as error:  # Such as a full disk.
             raise OSError(str(error)) from error
         (folder / "README.md").write_text(model_card(predictor.manifest), encoding="utf-8")
-        write_manifest(predictor.manifest, folder)
+        write_manifest(predictor.manifest.model_copy(update={"base": None}), folder)
+
+
+def _seen_arrays(predictor: Predictor) -> dict[str, np.ndarray]:
+    arrays: dict[str, np.ndarray] = {"hashes": predictor.seen}
+    if folded := predictor.out_of_fold:
+        arrays["folded"] = folded.hashes
+        arrays |= {
+            f"folded/{at}": np.ascontiguousarray(own) for at, own in enumerate(folded.answers)
+        }
+    return arrays
 
 
 def write_manifest(manifest: Manifest, folder: Path) -> None:
@@ -52,7 +64,8 @@ def write_manifest(manifest: Manifest, folder: Path) -> None:
 
 
 def read_model(path: PathLike, hardware: Hardware) -> Predictor:
-    folder = Path(path).expanduser()
+    is_ready = str(path).casefold().startswith(ready.PREFIX)
+    folder = ready.ready_folder(str(path)) if is_ready else Path(path).expanduser()
     if not (folder / MODEL_MARKER).is_file():
         problem = f"has no {MODEL_MARKER}" if folder.exists() else "does not exist"
         raise AnnoBERTError(f"{path} {problem}. Give the folder that `annobert train` wrote.")
@@ -64,10 +77,13 @@ def read_model(path: PathLike, hardware: Hardware) -> Predictor:
         if manifest.runtime != "torch":
             require_extra("serve", "onnxruntime")
         elif manifest.settings.kind.needs_torch:
-            require_extra("train")
+            require_extra("train", "torch")
         backend = part_of(manifest.settings.model, "backend").load(folder, manifest, hardware)
-        seen = load_file(folder / SEEN_FILE)["hashes"]
-        return Predictor(manifest, backend, seen, hardware, origin=folder.resolve())
+        seen, folded = load_file(folder / SEEN_FILE), None
+        if "folded" in seen:
+            answers = (seen[f"folded/{at}"] for at in range(len(manifest.questions)))
+            folded = OutOfFold(seen["folded"], tuple(answers))
+        return Predictor(manifest, backend, seen["hashes"], hardware, folder.resolve(), folded)
     except AnnoBERTError:
         raise
     except Exception as error:  # Each library that reads a part has errors of its own.

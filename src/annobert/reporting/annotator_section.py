@@ -1,22 +1,23 @@
 """The report's section on annotators: the audit, the map, agreement and topics."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.decomposition import NMF
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfTransformer
 
-from annobert.annotators.audit import CARELESS, DIFFERENT, FLAG_ORDER, UNKNOWN
+from annobert.annotators.agreement_map import LEAST_SHARED, agreement_map, kappa_matrix
 from annobert.annotators.peers import Peers
-from annobert.arrays import Floats, Ints
+from annobert.annotators.verdicts import CARELESS, DIFFERENT, FLAG_ORDER, UNKNOWN
+from annobert.arrays import Floats
 from annobert.data.coded import Coded
 from annobert.embeddings.ctr import count_words
-from annobert.embeddings.embed import fit_ctr
 from annobert.json_values import as_json_values
 from annobert.reporting import charts
 from annobert.reporting.charts import Chart
-from annobert.settings import Settings
-from annobert.stats.agreement import pairwise_kappa
-from annobert.stats.clusters import choose_clusters, principal_plane
 
 _FLAG_COLOURS = {
     UNKNOWN: "#aaaaaa",
@@ -26,6 +27,8 @@ _FLAG_COLOURS = {
 }
 _IN_A_MATRIX = 40
 _LEAST_SHARED = 5
+_TOPICS = 10
+_TEXTS_FOR_TOPICS = 20_000
 _TOPIC_WORDS = 8
 _TOPIC_VOTES = 5
 
@@ -33,74 +36,79 @@ _TOPIC_VOTES = 5
 def annotator_section(
     audited: pd.DataFrame, peers: Peers, groups: dict[str, list[str]]
 ) -> tuple[dict[str, Any], dict[str, Chart]]:
+    """Every figure here has one sign: above 0 is stricter or, on a scale, a higher rating."""
     data, votes = peers.data, audited["votes"].to_numpy()
-    ctr = fit_ctr(data, Settings())
-    vectors = ctr.u.reshape(len(votes), -1)
-    clusters = choose_clusters(vectors)
+    audited = audited.assign(
+        leaning=-audited["leniency"],
+        low_leaning=-audited["high_leniency"],
+        high_leaning=-audited["low_leniency"],
+        order=audited["flag"].map(FLAG_ORDER),
+    )
     busiest = np.argsort(-votes, kind="stable")[:_IN_A_MATRIX]
-    busiest = busiest[np.lexsort((np.nan_to_num(peers.harshness[busiest]), clusters[busiest]))]
+    busiest = busiest[np.argsort(np.nan_to_num(peers.harshness[busiest]), kind="stable")]
     names = [data.annotators[at] for at in busiest]
 
-    drawn = {"map": _map(data, vectors, clusters, votes)}
+    drawn: dict[str, Chart] = {}
+    topic_words: list[list[str]] = []
+    if mapped := agreement_map(data):
+        axis = {"showticklabels": False, "showgrid": False, "zeroline": False}
+        axes = (axis, axis | {"scaleanchor": "x"})
+        drawn["map"] = _people(audited.iloc[mapped.annotators], mapped.points, axes)
     if len(peers.item):
-        topics = [f"Topic {number}" for number in range(1, len(ctr.beta) + 1)]
-        sensitivity = 100 * _sensitivity(peers, ctr.theta)[busiest]
+        proportions, topic_words = _topics(data)
+        topics = [f"Topic {number}" for number in range(1, len(topic_words) + 1)]
+        sensitivity = 100 * _sensitivity(peers, proportions)[busiest]
+        kappas = kappa_matrix(data, busiest, _LEAST_SHARED)
         drawn |= {
             "audit": _audit_chart(audited[audited["compared_votes"] > 0], data.ordered),
-            "agreement": charts.heatmap(
-                _kappas(data, busiest), names, names, unit="kappa", reach=1
-            ),
+            "agreement": charts.heatmap(kappas, names, names, unit="kappa", reach=1),
             "topics": charts.heatmap(sensitivity.round(), names, topics, unit="in 100", reach=40),
         }
-    words = count_words(data.texts)[1]
-    rows = audited.assign(cluster=clusters + 1, order=audited["flag"].map(FLAG_ORDER))
-    rows = rows.sort_values(["order", "votes"], ascending=[True, False], kind="stable")
+    rows = audited.sort_values(["order", "votes"], ascending=[True, False], kind="stable")
     section = {
         "rows": as_json_values(rows.reset_index().to_dict("records")),
         "groups": groups,
         "in_matrix": len(busiest),
-        "topics": [words[np.argsort(-topic)[:_TOPIC_WORDS]].tolist() for topic in ctr.beta],
+        "map": mapped and {"people": len(mapped.annotators), "correlation": mapped.correlation},
+        "least_shared": LEAST_SHARED,
+        "topics": topic_words,
     }
     return section, drawn
 
 
-def _map(data: Coded, vectors: Floats, clusters: Ints, votes: Floats) -> Chart:
-    points, explained = principal_plane(vectors)
-    colours = {f"Cluster {at}": colour for at, colour in enumerate(charts.COLOURS, 1)}
-    x, y = (
-        charts.titled(f"{name} ({share:.0%} of the variation)", showticklabels=False)
-        for name, share in zip(("Main difference", "Second"), explained, strict=True)
+def _topics(data: Coded) -> tuple[Floats, list[list[str]]]:
+    """Each text's share of each topic, and each topic's top words."""
+    counts, words = count_words(data.texts)
+    if len(words) < _TOPICS:
+        return np.ones((len(data.texts), 1)), [words.tolist()]
+    sample = np.random.default_rng(0).permutation(len(data.texts))[:_TEXTS_FOR_TOPICS]
+    weighted = TfidfTransformer().fit_transform(counts)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = NMF(min(_TOPICS, len(sample)), init="nndsvd", max_iter=100, random_state=0)
+        loadings = model.fit(weighted[sample]).transform(weighted)
+    proportions = loadings / np.maximum(loadings.sum(axis=1, keepdims=True), 1e-12)
+    return proportions, [
+        words[np.argsort(-own)[:_TOPIC_WORDS]].tolist() for own in model.components_
+    ]
+
+
+def _people(
+    audited: pd.DataFrame, points: Floats, axes: tuple[dict[str, Any], dict[str, Any]]
+) -> Chart:
+    flags, votes = audited["flag"].replace("", "no flag").tolist(), audited["votes"].to_numpy()
+    return charts.people(
+        points, audited.index.tolist(), flags, _FLAG_COLOURS, votes, axes, CARELESS
     )
-    kinds = [f"Cluster {number}" for number in clusters + 1]
-    return charts.people(points, data.annotators, kinds, colours, votes, (x, y))
 
 
 def _audit_chart(audited: pd.DataFrame, is_scale: bool) -> Chart:
     # Either end of a scale can be the abusive one.
-    left, right = ("rates higher", "lower") if is_scale else ("stricter", "milder")
+    left, right = ("Rates lower", "higher") if is_scale else ("Milder", "stricter")
     axes = (
-        charts.titled(f"Leniency: {left} to the left, {right} to the right", tickformat="+.0%"),
+        charts.titled(f"{left} to the left, {right} to the right", tickformat="+.0%"),
         charts.titled("Agreement with the others", tickformat=".0%"),
     )
-    return charts.people(
-        audited[["leniency", "agreement"]].to_numpy(),
-        audited.index.tolist(),
-        audited["flag"].replace("", "no flag").tolist(),
-        _FLAG_COLOURS,
-        audited["votes"].to_numpy(),
-        axes,
-        stressed=CARELESS,
-    )
-
-
-def _kappas(data: Coded, chosen: Ints) -> Floats:
-    place = pd.Index(chosen).get_indexer(data.vote_annotator)
-    kept = place >= 0
-    pairs = pairwise_kappa(data.vote_item[kept], place[kept], data.vote_label[kept])
-    matrix = np.full((len(chosen), len(chosen)), np.nan)
-    kappa = np.where(pairs.shared >= _LEAST_SHARED, pairs.kappa, np.nan)
-    matrix[pairs.first, pairs.second] = matrix[pairs.second, pairs.first] = kappa
-    return matrix
+    return _people(audited, audited[["leaning", "agreement"]].to_numpy(), axes)
 
 
 def _sensitivity(peers: Peers, proportions: Floats) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from annobert.arrays import Floats
 
@@ -13,6 +14,10 @@ Chart = dict[str, Any]
 # Okabe and Ito's, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 _MOST_NAMED = 12
+_HOVER = "%{text}<br>%{customdata} votes<extra></extra>"
+# In pixels: the plot on a phone, which is where dots and tags have least room.
+_PLOT = np.array([260, 300])
+_DOT, _TAG_HEIGHT, _LETTER_WIDTH = 18, 15, 6.5
 
 
 def as_text(values: Iterable[object], width: int = 40) -> list[str]:
@@ -24,7 +29,7 @@ def as_text(values: Iterable[object], width: int = 40) -> list[str]:
 def _chart(
     traces: list[dict[str, Any]], x: dict[str, Any], y: dict[str, Any], **more: Any
 ) -> Chart:
-    axis = {"automargin": True, "gridcolor": "#eee", "zerolinecolor": "#bbb"}
+    axis = {"automargin": True, "gridcolor": "#8882", "zerolinecolor": "#8888", "fixedrange": True}
     layout = {
         "xaxis": axis | x,
         "yaxis": axis | y,
@@ -33,6 +38,10 @@ def _chart(
         "font": {"family": "system-ui, sans-serif", "size": 13},
         "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         "hovermode": "closest",
+        # A swipe over a chart then scrolls the page.
+        "dragmode": False,
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
     }
     return {"data": traces, "layout": layout | more}
 
@@ -51,40 +60,55 @@ def people(
     stressed: str | None = None,
 ) -> Chart:
     """A dot for each annotator, larger with more votes, and named where there is room."""
-    is_few = len(names) <= _MOST_NAMED
-    sizes = np.where(np.array(kinds) == stressed, 16, 5 + 11 * np.sqrt(votes / votes.max()))
-    labels = np.array(as_text(names), dtype=object)
+    is_stressed, labels = np.array(kinds) == stressed, np.array(as_text(names), dtype=object)
+    sizes = np.where(is_stressed, 16, 5 + 11 * np.sqrt(votes / votes.max()))
+    pixels = (points - points.min(axis=0)) / (np.ptp(points, axis=0) + 1e-9) * _PLOT
+    # Pointing at a stressed dot must name it, and not someone who is under it.
+    is_under = ~is_stressed & (cdist(pixels, pixels[is_stressed]) < _DOT).any(axis=1)
     traces = [
         {
             "type": "scatter",
             "mode": "markers",
-            "name": f"{kind} ({among.sum():,})",
+            "name": f"{kind} ({kinds.count(kind):,})",
+            "legendgroup": kind,
+            "showlegend": not hidden,
             "x": points[among, 0].round(4),
             "y": points[among, 1].round(4),
             "text": labels[among],
             "customdata": votes[among],
             "marker": {"color": colour, "size": sizes[among].round(1), "opacity": 0.75},
-            "hovertemplate": "%{text}<br>%{customdata} votes<extra></extra>",
+            **({"hoverinfo": "skip"} if hidden else {"hovertemplate": _HOVER}),
         }
         for kind, colour in colours.items()
-        if (among := np.array(kinds) == kind).any()
+        for hidden in (True, False)
+        if (among := (np.array(kinds) == kind) & (is_under == hidden)).any()
     ]
-    notes = _name_tags(points, labels) if is_few else []
+    notes = _name_tags(points, pixels, names) if len(names) <= _MOST_NAMED else []
     return _chart(traces, *axes, showlegend=True, annotations=notes)
 
 
-def _name_tags(points: Floats, labels: Any) -> list[dict[str, Any]]:
-    """Dots that stand together share one tag."""
-    room = np.ptp(points, axis=0) * [0.14, 0.07] + 1e-9
-    huddles: dict[int, list[str]] = {}
-    for at, point in enumerate(points):
-        near = (first for first in huddles if (np.abs(points[first] - point) < room).all())
-        huddles.setdefault(next(near, at), []).append(labels[at])
-    return [
-        {"x": points[at, 0], "y": points[at, 1], "text": "<br>".join(names)}
-        | {"showarrow": False, "yanchor": "bottom", "yshift": 9, "font": {"size": 11}}
-        for at, names in huddles.items()
-    ]
+def _name_tags(points: Floats, pixels: Floats, names: Sequence[str]) -> list[dict[str, Any]]:
+    """Each goes to the nearest place that is clear of dots and tags, with a line to its dot."""
+    taken = [(pixel, np.array([_DOT, _DOT]) / 2) for pixel in pixels]
+    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    ways = np.column_stack([np.sin(angles), np.cos(angles)])
+    offsets = [reach * way for reach in range(20, 140, 15) for way in ways]
+    tags = []
+    for point, pixel, name, label in zip(points, pixels, names, as_text(names, 18), strict=True):
+        half = np.array([min(len(name), 18) * _LETTER_WIDTH + 4, _TAG_HEIGHT]) / 2
+        clear = (
+            offset
+            for offset in offsets
+            if (np.abs(pixel + offset - _PLOT / 2) + half < _PLOT / 2 + 25).all()
+            and all((np.abs(pixel + offset - at) >= half + size).any() for at, size in taken)
+        )
+        if (offset := next(clear, None)) is not None:
+            taken.append((pixel + offset, half))
+            tags.append(
+                {"x": point[0], "y": point[1], "text": label, "ax": offset[0], "ay": -offset[1]}
+                | {"arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": "#888", "font": {"size": 11}}
+            )
+    return tags
 
 
 def heatmap(
@@ -108,11 +132,12 @@ def heatmap(
         "ygap": 1,
         "hoverongaps": False,
         "hovertemplate": "%{text}: %{z}<extra></extra>",
+        "textfont": {"size": 10},
         "texttemplate": "%{z}" if values.size <= 150 else "",
     }
     height = int(np.clip(160 + 17 * len(rows), 340, 860))
     y = axis(rows) | {"autorange": "reversed"}
-    return _chart([trace], axis(columns), y, height=height, plot_bgcolor="#e4e4e4")
+    return _chart([trace], axis(columns), y, height=height, plot_bgcolor="rgba(128,128,128,0.3)")
 
 
 def lines(

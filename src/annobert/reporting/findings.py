@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import pandas as pd
-
-from annobert.annotators.audit import CARELESS, DIFFERENT, UNKNOWN
+from annobert.annotators.verdicts import CARELESS, DIFFERENT, SWAPPED, UNKNOWN
 from annobert.data.coded import Coded
 from annobert.errors import counted, listed, quoted
 
@@ -12,6 +10,7 @@ from annobert.errors import counted, listed, quoted
 _AGREEMENT = ((0.8, "well"), (0.667, "fairly well"), (0.3, "only in part"), (-2, "little"))
 _FLAGS = {
     CARELESS: ("may not have read the texts", "Look at their work before relying on it."),
+    SWAPPED: ("voted against the others throughout", "Check whether their labels are swapped."),
     DIFFERENT: ("took a consistently different view", "That is no fault: keep their votes."),
     UNKNOWN: ("cannot be judged", "Their votes are too few, or too alike, to show either way."),
 }
@@ -20,29 +19,54 @@ _FLAGS = {
 Finding = tuple[str, str, str]
 
 
-def findings(
-    facts: dict[str, Any], audited: pd.DataFrame | None, data: Coded, model: dict[str, Any] | None
-) -> list[Finding]:
-    found = [_agreement(facts, data), *_flags(audited)]
+def findings(section: dict[str, Any], data: Coded) -> list[Finding]:
+    facts = section["facts"]
+    found = [_agreement(facts, data), *_flags(section["people"]), *_groups(section["groups"])]
     if left_out := sum(entry["count"] for entry in facts["left_out"]):
-        found.append(
-            (f"{counted(left_out, 'row')} did not count.", "The last section says why.", "data")
+        heading = f"{counted(left_out, 'row')} did not count."
+        found.append((heading, "The last section says why.", "data"))
+    if count := section["doubtful"]["count"]:
+        by_votes = section["doubtful"]["contradicted"]
+        reasons = [f"Every voter contradicts {by_votes:,}."] * bool(by_votes)
+        reasons += [f"The model doubts {count - by_votes:,}{' more' * bool(by_votes)}."] * (
+            count > by_votes
         )
-    return found if model is None else found + _model(model, facts["positive"])
+        found.append((f"{counted(count, 'gold label')} may be wrong.", " ".join(reasons), "gold"))
+    return found + (_model(section["model"], facts["positive"]) if section["model"] else [])
 
 
-def _flags(audited: pd.DataFrame | None) -> list[Finding]:
-    if audited is None:
+def _flags(people: dict[str, Any] | None) -> list[Finding]:
+    if people is None:
         return [("The votes have no ids.", "The audit and the map need to know who voted.", "data")]
-    found = []
-    for flag, (heading, advice) in _FLAGS.items():
-        flagged = audited[audited["flag"] == flag].sort_values("votes", ascending=False).index
-        if len(flagged):
-            who = f"{len(flagged):,} of {counted(len(audited), 'annotator')}"
+    rows, found = people["rows"], []
+    kinds = [SWAPPED if row["evidence"] == SWAPPED else row["flag"] for row in rows]
+    for kind, (heading, advice) in _FLAGS.items():
+        if flagged := [
+            row["annotator"] for row, own in zip(rows, kinds, strict=True) if own == kind
+        ]:
+            who = f"{len(flagged):,} of {counted(len(rows), 'annotator')}"
             found.append((f"{who} {heading}.", f"{listed(flagged, 4)}. {advice}", "audit"))
-    if audited["flag"].eq("").all():
-        found.append(("No annotator stands out.", "All follow the texts, and vote alike.", "audit"))
-    return found
+    detail = "Each follows the texts, and none differs from the rest in a consistent way."
+    return found or [("No annotator stands out.", detail, "audit")]
+
+
+def _groups(groups: dict[str, Any] | None) -> list[Finding]:
+    if groups is None:
+        return []
+    found = [
+        ("The flags fall mostly on one group.", one, "groups") for one in groups["flagged"][:1]
+    ]
+    compared = [row for row in groups["rows"] if row["difference"] is not None]
+    if differing := [row for row in compared if row["finding"]]:
+        most = max(differing, key=lambda row: (round(abs(row["difference"]), 9), row["difference"]))
+        detail = (
+            f"The {most['annotators']:,} people whose {most['attribute']} is "
+            f"{quoted(most['value'])} differ from the rest by {most['difference']:+.2f}, in "
+            f"{groups['unit']}."
+        )
+        return [*found, ("Groups of annotators judge differently.", detail, "groups")]
+    detail = f"That is over {counted(len(compared), 'group')}. A small difference could be missed."
+    return found + [("No group of annotators clearly differs.", detail, "groups")] * bool(compared)
 
 
 def _agreement(facts: dict[str, Any], data: Coded) -> Finding:
@@ -52,7 +76,7 @@ def _agreement(facts: dict[str, Any], data: Coded) -> Finding:
     how = next(words for least, words in _AGREEMENT if alpha >= least)
     disputed, compared = ((data.counts > 0).sum(axis=1) > 1).sum(), data.counts.sum(axis=1) > 1
     return (
-        f"The annotators agree {how}.",
+        f"The annotators agree {how}, beyond chance.",
         f"Their votes differ on {disputed / compared.sum():.0%} of the texts with several votes. "
         f"Krippendorff's alpha is {alpha:.2f}, where 1 is full agreement and 0 is chance.",
         "disputed",
@@ -67,11 +91,12 @@ def _model(model: dict[str, Any], positive: str | None) -> list[Finding]:
         heading = f"The model catches {scores['sensitivity']:.0%} of the {quoted(positive)} texts."
         found.append((heading, f"Of those it flags, {scores['precision']:.0%} are so. {basis}"))
     elif scores["accuracy"] is not None:
-        found.append((f"The model matches {scores['accuracy']:.0%} of the gold labels.", basis))
-    if model["doubtful_count"]:
-        heading = f"{counted(model['doubtful_count'], 'gold label')} may be wrong."
-        found.append((heading, "The model is nearly sure of another, or the votes are split too."))
+        always = f"Always giving the commonest label would match {model['majority_accuracy']:.0%}."
+        heading = f"The model matches {scores['accuracy']:.0%} of the gold labels."
+        found.append((heading, f"{always} {basis}"))
     for parting in model["partings"][:1]:
+        sizes = " and ".join(counted(size, "annotator") for size in parting["groups"].values())
         heading = f"{' and '.join(map(quoted, parting['groups']))} would part ways"
-        found.append((f"{heading} on {counted(parting['count'], 'text')}.", basis))
+        detail = f"Those groups have {sizes}. {basis}"
+        found.append((f"{heading} on {counted(parting['count'], 'text')}.", detail))
     return [(heading, detail, "model") for heading, detail in found]

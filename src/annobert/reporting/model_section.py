@@ -1,10 +1,11 @@
-"""The report's section on a model: thresholds, calibration, errors, groups and doubtful gold."""
+"""The report's section on a model: thresholds, calibration, errors and groups."""
 
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from annobert.annotators.attribute_effects import SMALLEST_GROUP
 from annobert.arrays import Floats, Ints
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset
@@ -15,40 +16,36 @@ from annobert.inference.predictor import Predictor
 from annobert.json_values import as_json_values
 from annobert.reporting import charts
 from annobert.reporting.charts import Chart
-from annobert.reporting.text_lists import highest, listed_texts
+from annobert.reporting.pseudonyms import Pseudonyms
+from annobert.reporting.text_lists import Listing, listing
 from annobert.stats.metrics import ratio
 
 _MOST_GROUPS = 12
 _BINS = 10
 _LEAST_IN_A_BIN = 3
-# Gold looks wrong when the model gives it less than this, and no majority of votes backs it...
-_DOUBTFUL = 0.3
-# ...or less than this, whatever the votes.
-_UNLIKELY = 0.03
 
 
 def model_section(
-    predictor: Predictor, data: Dataset, shown: Dataset, *, anonymous: bool
+    predictor: Predictor, data: Dataset, shown: Dataset, names: Pseudonyms | None
 ) -> tuple[dict[str, Any], dict[str, Chart], dict[str, Any] | None]:
     """`shown` is `data` with the names that the page may use."""
     seen = was_trained_on(predictor, data)
     try:
-        chosen, split = choose_items(data, seen, "test")
+        chosen, split = choose_items(data, seen, "auto")
     except AnnoBERTError:
         chosen, split = choose_items(data, seen, "all")
     shown = shown.subset(chosen)
     coded = Coded(shown)
     settings = predictor.manifest.settings
-    groups = list(predictor.manifest.groups)[:_MOST_GROUPS] if settings.kind.predicts_votes else []
+    members = predictor.manifest.groups if settings.kind.predicts_votes else {}
+    groups = [g for g in members if not names or len(members[g]) >= SMALLEST_GROUP][:_MOST_GROUPS]
     panels = [predictor.panel(None, group) for group in (None, *groups)]
     answers = predictor.ask(coded.texts, coded.contexts, panels)
     decisions = [
         predictor.rule_for(panel).decide(answer, coded.positive)
         for panel, answer in zip(panels, answers, strict=True)
     ]
-    if anonymous:
-        own = dict(zip(data.groups, shown.groups, strict=True))
-        groups = [own.get(name, f"Model's group {at}") for at, name in enumerate(groups, 1)]
+    sizes = {names.group(name) if names else name: len(members[name]) for name in groups}
     table = scores.gold_table(coded, decisions[0])
     section = {
         "kind": settings.model,
@@ -57,8 +54,9 @@ def model_section(
         "trained_on": seen[chosen].sum(),
         "scores": scores.on_gold(table, coded.positive),
         "confusion": table,
-        **_mistakes(shown, coded, answers[0], decisions[0]),
-        "partings": _partings(shown, groups, answers[1:], decisions[1:]),
+        "majority_accuracy": ratio(table.sum(axis=1).max(), table.sum()),
+        "errors": _errors(shown, coded, answers[0], decisions[0]),
+        "partings": _partings(shown, coded, sizes, answers[1:], decisions[1:]),
     }
     drawn, curve = {"calibration": _calibration(coded, answers[0])}, None
     if coded.positive is not None and (coded.gold >= 0).any():
@@ -99,41 +97,38 @@ def _calibration(data: Coded, predicted: Floats) -> Chart:
     return charts.lines(series, "What the model said", "Share of the votes", diagonal=True)
 
 
-def _mistakes(shown: Dataset, data: Coded, predicted: Floats, decided: Ints) -> dict[str, Any]:
-    rows = np.arange(len(decided))
-    for_gold, is_wrong = predicted[rows, data.gold], (data.gold >= 0) & (decided != data.gold)
-    is_unbacked = data.shares[rows, data.gold] <= 0.5
-    is_doubtful = is_wrong & (for_gold < np.where(is_unbacked, _DOUBTFUL, _UNLIKELY))
+def _errors(shown: Dataset, data: Coded, predicted: Floats, decided: Ints) -> dict[str, Listing]:
+    """By the list's title."""
+    for_gold = predicted[np.arange(len(decided)), data.gold]
+    scores = ((data.gold >= 0) & (decided != data.gold)) * (2 - for_gold)
 
-    def listing(chosen: Ints) -> list[dict[str, Any]]:
-        remarks = (
-            f"Gold is {quoted(data.classes[data.gold[at]])}, to which the model gives "
-            f"{for_gold[at]:.0%}."
-            for at in chosen
-        )
-        texts = listed_texts(shown, chosen)
-        return [text | {"remark": remark} for text, remark in zip(texts, remarks, strict=True)]
+    def remark(at: int) -> str:
+        gold = quoted(data.classes[data.gold[at]])
+        return f"Gold is {gold}, to which the model gives {for_gold[at]:.0%}."
 
+    if data.positive is None:
+        return {"Wrong labels": listing(shown, data, scores, remark)}
+    is_flagged = decided == data.positive
     return {
-        "errors": listing(highest((is_wrong & ~is_doubtful) * (1 - for_gold))),
-        "doubtful": listing(highest(is_doubtful * (2 - for_gold - data.shares[rows, data.gold]))),
-        "doubtful_count": is_doubtful.sum(),
+        "Missed": listing(shown, data, scores * ~is_flagged, remark),
+        "False alarms": listing(shown, data, scores * is_flagged, remark),
     }
 
 
 def _partings(
-    shown: Dataset, groups: list[str], answers: list[Floats], decisions: list[Ints]
+    shown: Dataset, data: Coded, sizes: dict[str, int], answers: list[Floats], decisions: list[Ints]
 ) -> list[dict[str, Any]]:
     """The three pairs of groups that decide differently most often."""
+    groups = list(sizes)
     pairs = {(a, b): decisions[a] != decisions[b] for a, b in combinations(range(len(groups)), 2)}
-    partings = []
-    differing = [pair for pair in pairs if pairs[pair].any()]
-    for pair in sorted(differing, key=lambda pair: -pairs[pair].sum())[:3]:
-        chosen = highest(pairs[pair] * np.abs(answers[pair[0]] - answers[pair[1]]).sum(axis=1))
-        texts = listed_texts(shown, chosen)
-        for text, at in zip(texts, chosen, strict=True):
-            said = (f"{groups[one]}: {quoted(shown.classes[decisions[one][at]])}." for one in pair)
-            text["remark"] = " ".join(said)
-        names = [groups[one] for one in pair]
-        partings.append({"groups": names, "count": pairs[pair].sum(), "texts": texts})
-    return partings
+
+    def parting(pair: tuple[int, int]) -> dict[str, Any]:
+        def remark(at: int) -> str:
+            return " ".join(f"{groups[g]}: {quoted(data.classes[decisions[g][at]])}." for g in pair)
+
+        gaps = 1 + np.abs(answers[pair[0]] - answers[pair[1]]).sum(axis=1)
+        names = {groups[one]: sizes[groups[one]] for one in pair}
+        return {"groups": names, **listing(shown, data, pairs[pair] * gaps, remark)}
+
+    differing = sorted((pair for pair in pairs if pairs[pair].any()), key=lambda p: -pairs[p].sum())
+    return [parting(pair) for pair in differing[:3]]

@@ -1,17 +1,15 @@
 """`annobert.report`: gathering the sections, and writing them as one page."""
 
-from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from annobert.annotators.audit import audit_votes
 from annobert.annotators.check import check
+from annobert.annotators.verdicts import audit_votes
 from annobert.data.coded import Coded
-from annobert.data.dataset import ANONYMOUS, Dataset
+from annobert.data.dataset import Dataset
 from annobert.errors import AnnoBERTError, counted
 from annobert.files import PathLike, atomic, check_output, refuse_input_as_output
 from annobert.inference.conforming import conformed, shared_questions
@@ -20,9 +18,12 @@ from annobert.inference.predictor import Predictor
 from annobert.io.reading import as_dataset
 from annobert.json_values import as_json_values
 from annobert.reporting.annotator_section import annotator_section
+from annobert.reporting.doubtful_gold import doubtful_gold
 from annobert.reporting.findings import findings
+from annobert.reporting.group_section import group_section
 from annobert.reporting.model_section import model_section
-from annobert.reporting.text_lists import disputed_texts
+from annobert.reporting.pseudonyms import Pseudonyms
+from annobert.reporting.text_lists import dispute, listing
 
 
 def report(
@@ -39,7 +40,7 @@ def report(
         data: A Dataset, or anything that `read` takes.
         out: The file to write.
         model: Also show this model's thresholds and errors.
-        anonymous: Leave out every text, word, id, group name and file name, for sharing.
+        anonymous: Leave out every text, word, id, group name, file name and small group.
         overwrite: Replace `out` if it exists.
 
     Example:
@@ -58,10 +59,11 @@ def report(
         conformed(predictor, data)  # Refuses data with none of the model's questions.
         for name, one in shared_questions(predictor, data).items():
             scored[one.question] = conformed(predictor.only(name), one)
-    pseudonyms = _pseudonyms(data) if anonymous else None
+    pseudonyms = Pseudonyms(data) if anonymous else None
     sections = [
-        _question_section(name, *scored.get(name, (None, data[name])), pseudonyms)
+        _question_section(name, own, votes, pseudonyms, len(data.questions))
         for name in data.questions
+        for own, votes in [scored.get(name, (None, data[name]))]
     ]
     html = (
         _templates()
@@ -78,7 +80,7 @@ def report(
                 [{"charts": one["charts"], "curve": one["curve"]} for one in sections]
             ),
             style=_asset("report.css"),
-            script=_asset("report.js"),
+            scripts=[_asset("tables.js"), _asset("charts.js")],
             plotly=get_plotlyjs(),
         )
     )
@@ -87,51 +89,32 @@ def report(
 
 
 def _question_section(
-    name: str, predictor: Predictor | None, data: Dataset, pseudonyms: dict[str, str] | None
+    name: str, predictor: Predictor | None, data: Dataset, names: Pseudonyms | None, questions: int
 ) -> dict[str, Any]:
-    shown = data if pseudonyms is None else _with_pseudonyms(data, pseudonyms)
+    shown = names.applied(data) if names else data
     coded = Coded(shown)
-    facts = check(shown, encoder=predictor and _encoder_to_check(predictor))
-    audited, people, charts, scored, curve = None, None, {}, None, None
+    section: dict[str, Any] = {
+        "name": name,
+        "facts": check(shown, encoder=_encoder_to_check(predictor) if predictor else None),
+        "disputed": listing(shown, coded, dispute(coded)),
+        "doubtful": doubtful_gold(shown, coded, predictor),
+        "charts": {},
+        **dict.fromkeys(("people", "groups", "model", "curve")),
+    }
     if coded.annotators:
         audited, peers = audit_votes(coded)
-        people, charts = annotator_section(audited, peers, shown.groups)
+        section["people"], section["charts"] = annotator_section(audited, peers, shown.groups)
+        section["groups"] = group_section(shown, audited, questions, anonymous=bool(names))
     if predictor is not None:
-        scored, model_charts, curve = model_section(
-            predictor, data, shown, anonymous=pseudonyms is not None
-        )
-        charts |= model_charts
-    return {
-        "name": name,
-        "findings": findings(facts, audited, coded, scored),
-        "facts": facts,
-        "people": people,
-        "disputed": disputed_texts(shown),
-        "model": scored,
-        "charts": charts,
-        "curve": curve,
-    }
+        section["model"], charts, section["curve"] = model_section(predictor, data, shown, names)
+        section["charts"] |= charts
+    return section | {"findings": findings(section, coded)}
 
 
 def _encoder_to_check(predictor: Predictor) -> str | None:
     """A model keeps only the last part of a folder's name, which is no place to load from."""
     encoder = predictor.manifest.settings.encoder
     return encoder if "/" in encoder else None
-
-
-def _pseudonyms(data: Dataset) -> dict[str, str]:
-    """Numbered at random, so that the order of the ids gives nobody away."""
-    order = np.random.default_rng().permutation(len(data.annotators)) + 1
-    return {name: f"Annotator {n}" for name, n in zip(data.annotators, order, strict=True)}
-
-
-def _with_pseudonyms(data: Dataset, names: dict[str, str]) -> Dataset:
-    groups = {
-        f"Group {number}": sorted(names[member] for member in members if member in names)
-        for number, members in enumerate(data.groups.values(), 1)
-    }
-    votes = data.votes.assign(annotator=data.votes["annotator"].map(names).fillna(ANONYMOUS))
-    return replace(data, votes=votes, groups=groups)
 
 
 def _templates() -> Environment:

@@ -1,44 +1,49 @@
 """The texts that a report lists, each with its votes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.stats import entropy
 
-from annobert.arrays import Floats, Ints
+from annobert.arrays import Floats
 from annobert.data.coded import Coded
-from annobert.data.dataset import Dataset
+from annobert.data.dataset import ANONYMOUS, Dataset
+from annobert.data.labels import scale_values
 
-LISTED = 15
-_CHARACTERS = 2000
-
-
-def highest(scores: Floats) -> Ints:
-    """The positions of the highest scores that are above zero."""
-    order = np.argsort(-scores, kind="stable")[:LISTED]
-    return order[scores[order] > 0]
+# A longer list says that it was cut.
+MOST_LISTED = 10_000
+Listing = dict[str, Any]
 
 
-def listed_texts(data: Dataset, chosen: Ints) -> list[dict[str, Any]]:
-    items = data.items.iloc[chosen]
-    votes = data.votes[data.votes["item"].isin(items["item"])]
-    return [
-        {
-            "item": item.item,
-            "text": item.text[:_CHARACTERS] + ("…" if len(item.text) > _CHARACTERS else ""),
-            "votes": {
-                label: sorted(voters["annotator"])
-                for label, voters in votes[votes["item"] == item.item].groupby("label")
-            },
-            "remark": "",
-        }
-        for item in items.itertuples()
-    ]
+def listing(
+    data: Dataset, coded: Coded, scores: Floats, remark: Callable[[int], str] = lambda _: ""
+) -> Listing:
+    """The texts whose score is above zero, from the highest down, and how many there are."""
+    chosen = np.argsort(-scores, kind="stable")[: min(int((scores > 0).sum()), MOST_LISTED)]
+    ids, names = data.items["item"].tolist(), [*coded.annotators, ANONYMOUS]
+    entries = []
+    for at in chosen.tolist():
+        votes: dict[str, list[str]] = {}
+        for vote in sorted(coded.votes_of_item[at].tolist(), key=coded.vote_label.__getitem__):
+            label = coded.classes[coded.vote_label[vote]]
+            votes.setdefault(label, []).append(names[coded.vote_annotator[vote]])
+        entry = {"item": ids[at], "text": coded.texts[at], "context": coded.contexts[at]}
+        entries.append(
+            entry | {"votes": {c: sorted(v) for c, v in votes.items()}, "remark": remark(at)}
+        )
+    return {"entries": entries, "count": int((scores > 0).sum())}
 
 
-def disputed_texts(data: Dataset) -> list[dict[str, Any]]:
-    """An even split among many counts for more than one between two."""
-    counts = Coded(data).counts
-    votes = counts.sum(axis=1)
-    evenness = entropy(counts + (votes == 0)[:, None], axis=1)
-    return listed_texts(data, highest(evenness * votes / (votes + 1)))
+def dispute(data: Coded) -> Floats:
+    """The spread of each item's votes: their variance on a scale, and else the Gini impurity.
+
+    Between equal spreads, more votes count for more.
+    """
+    votes = data.counts.sum(axis=1)
+    shares = data.counts / np.maximum(votes, 1)[:, None]
+    if data.ordered:
+        values = np.array(scale_values(data.classes))
+        spread = shares @ values**2 - (shares @ values) ** 2
+    else:
+        spread = 1 - np.square(shares).sum(axis=1)
+    return ((data.counts > 0).sum(axis=1) > 1) * (spread + 1e-9 * votes)

@@ -1,5 +1,6 @@
 """Which of a model's questions and classes answer to another service's name for a kind of harm."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,36 @@ from annobert.errors import AnnoBERTError, listed, quoted
 from annobert.inference.contract import Panel
 from annobert.inference.predictor import Predictor
 
+CATEGORIES = (
+    "harassment",
+    "harassment/threatening",
+    "hate",
+    "hate/threatening",
+    "illicit",
+    "illicit/violent",
+    "self-harm",
+    "self-harm/instructions",
+    "self-harm/intent",
+    "sexual",
+    "sexual/minors",
+    "violence",
+    "violence/graphic",
+)
+# By a question's name: the ready model's, or Jigsaw's.
+_ATTRIBUTES = {
+    "TOXICITY": ("toxicity", "toxic"),
+    "SEVERE_TOXICITY": ("severe_toxicity", "severe_toxic"),
+    "IDENTITY_ATTACK": ("identity_attack", "identity_hate"),
+    "INSULT": ("insult",),
+    "PROFANITY": ("profanity", "obscene"),
+    "THREAT": ("threat",),
+}
+_CATEGORIES = {
+    "harassment": ("harassment", "insult"),
+    "harassment/threatening": ("threat",),
+    "hate": ("hate", "identity_attack", "identity_hate"),
+}
+
 
 @dataclass(frozen=True)
 class Alias:
@@ -19,15 +50,32 @@ class Alias:
     panel: Panel
 
     def scores(self, probabilities: Floats) -> list[float]:
-        return np.minimum(probabilities[:, self.classes].sum(axis=1), 1).tolist()
+        """A blank text, which has no probabilities, scores 0."""
+        return np.minimum(np.nansum(probabilities[:, self.classes], axis=1), 1).tolist()
 
     def flags(self, probabilities: Floats) -> Bools:
         positive = self.predictor.manifest.questions[self.panel.question].positive_index
         decided = self.predictor.rule_for(self.panel).decide(probabilities, positive)
-        return np.isin(decided, self.classes)
+        return np.isin(decided, self.classes) & np.isfinite(probabilities[:, 0])
 
 
-def parse_aliases(predictor: Predictor, pairs: list[str], flag: str) -> dict[str, Alias]:
+def usual_attributes(predictor: Predictor) -> dict[str, Alias]:
+    return parse_aliases(predictor, _by_name(predictor, _ATTRIBUTES), "--attribute")
+
+
+def usual_categories(predictor: Predictor) -> dict[str, Alias]:
+    return parse_aliases(predictor, _by_name(predictor, _CATEGORIES), "--category")
+
+
+def _by_name(predictor: Predictor, usual: dict[str, tuple[str, ...]]) -> list[str]:
+    binary = {label_key(one.name): one for one in predictor.manifest.questions if one.positive}
+    found = {
+        name: next((binary[k] for k in keys if k in binary), None) for name, keys in usual.items()
+    }
+    return [f"{name}={one.name}:{one.positive}" for name, one in found.items() if one]
+
+
+def parse_aliases(predictor: Predictor, pairs: Sequence[str], flag: str) -> dict[str, Alias]:
     """From NAME=TARGET or NAME=TARGET@GROUP. A name that is given again adds a class to it.
 
     The target is a CLASS, a QUESTION for its positive class, or QUESTION:CLASS.

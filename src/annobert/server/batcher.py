@@ -1,4 +1,4 @@
-"""Answering concurrent requests together, off the event loop, from a bounded queue."""
+"""Answering concurrent requests together, off the event loop, from queues bounded by work."""
 
 import asyncio
 from collections import deque
@@ -9,98 +9,147 @@ import numpy as np
 
 from annobert import console, limits
 from annobert.arrays import Floats
+from annobert.encoders.batching import runs_by_size
 from annobert.errors import AnnoBERTError
 from annobert.inference.contract import Panel, Query
 from annobert.inference.predictor import Predictor
 from annobert.server.monitoring import Metrics
 from annobert.server.refusals import Refusal, busy
 
-_TEXTS_IN_A_BATCH = 64
-# So that the queue's memory is bounded too, this many characters count as one more text.
-_CHARACTERS_IN_A_PLACE = 5000
+# Work is counted in windows: one for a text, and one more for each this many characters.
+_CHARACTERS_IN_A_WINDOW = 500
+_WORK_IN_A_BATCH = 64
+# A request with more work than this is done in slices, between which the small ones go first.
+_WORK_IN_A_SLICE = 16
 
 
 @dataclass
 class _Job:
+    predictor: Predictor
     texts: list[str]
     contexts: list[str]
     panels: list[Panel]
+    work: int
     done: asyncio.Future[list[Floats] | Refusal] = field(default_factory=asyncio.Future)
 
-    @property
-    def places(self) -> int:
-        characters = sum(map(len, self.texts)) + sum(map(len, self.contexts))
-        return len(self.texts) + characters // _CHARACTERS_IN_A_PLACE
+
+@dataclass
+class _Lane:
+    jobs: deque[_Job] = field(default_factory=deque)
+    work: int = 0
+
+    def take(self, most: int) -> list[_Job]:
+        """The next jobs for one model, less those whose clients have left."""
+        batch: list[_Job] = []
+        while self.jobs:
+            job = self.jobs[0]
+            if not job.done.cancelled():
+                if batch and (job.work > most or job.predictor is not batch[0].predictor):
+                    break
+                batch.append(job)
+                most -= job.work
+            self.work -= self.jobs.popleft().work
+        return batch
 
 
 class Batcher:
     """No request waits for a batch to fill: a batch is whatever arrived while the last one ran."""
 
-    def __init__(self, predictor: Predictor, capacity: int, metrics: Metrics) -> None:
-        self.predictor, self._capacity, self._metrics = predictor, capacity, metrics
-        self._jobs: deque[_Job] = deque()
-        self._waiting = 0
+    def __init__(self, capacity: int, metrics: Metrics) -> None:
+        self._capacity, self._metrics = capacity, metrics
+        self._small, self._large = _Lane(), _Lane()
         self._worker: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1)
-        metrics.waiting.set_function(lambda: self._waiting)
+        metrics.waiting.set_function(lambda: self._small.work + self._large.work)
 
     @property
     def is_full(self) -> bool:
-        return self._waiting >= self._capacity
+        return self._small.work >= self._capacity
 
     async def ask(
-        self, texts: list[str], contexts: list[str] | None, panels: list[Panel]
+        self,
+        predictor: Predictor,
+        texts: list[str],
+        contexts: list[str] | None,
+        panels: list[Panel],
     ) -> list[Floats]:
-        """For each panel, a row of probabilities for each text."""
+        """For each panel, a row of probabilities for each text. A blank text's row is NaN."""
         if not 0 < len(texts) <= limits.TEXTS_IN_A_REQUEST:
             raise Refusal(400, f"Send 1 to {limits.TEXTS_IN_A_REQUEST} texts in a request.")
-        job = _Job(*self.predictor.checked_inputs(texts, contexts), panels)
-        if self.is_full:
+        texts, contexts = predictor.checked_inputs(texts, contexts)
+        sizes = [
+            1 + (len(t) + len(c)) // _CHARACTERS_IN_A_WINDOW
+            for t, c in zip(texts, contexts, strict=True)
+        ]
+        lane = self._small if sum(sizes) <= _WORK_IN_A_SLICE else self._large
+        if lane.work >= self._capacity:
             raise busy()
-        self._jobs.append(job)
-        self._waiting += job.places
+        jobs = [
+            _Job(predictor, texts[run], contexts[run], panels, sum(sizes[run]))
+            for run in runs_by_size(sizes, _WORK_IN_A_SLICE)
+        ]
+        lane.jobs.extend(jobs)
+        lane.work += sum(sizes)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        answer = await job.done
-        if isinstance(answer, Refusal):
-            raise answer
-        return answer
+        slices = []
+        try:
+            for job in jobs:
+                if isinstance(answer := await job.done, Refusal):
+                    raise answer
+                slices.append(answer)
+        finally:
+            for job in jobs:
+                job.done.cancel()
+        answers = [np.concatenate(own) for own in zip(*slices, strict=True)]
+        if blanks := [at for at, text in enumerate(texts) if not text.strip()]:
+            for probabilities in answers:
+                probabilities[blanks] = np.nan
+        return answers
 
     async def _work(self) -> None:
-        while self._jobs:
-            batch = [self._jobs.popleft()]
-            size = len(batch[0].texts)
-            while self._jobs and size + len(self._jobs[0].texts) <= _TEXTS_IN_A_BATCH:
-                batch.append(self._jobs.popleft())
-                size += len(batch[-1].texts)
-            self._waiting -= sum(job.places for job in batch)
-            self._metrics.batch_texts.observe(size)
-            answers = await asyncio.wrap_future(self._thread.submit(self._answer_safely, batch))
-            for job, answer in zip(batch, answers, strict=True):
-                if not job.done.cancelled():
-                    job.done.set_result(answer)
+        while self._small.jobs or self._large.jobs:
+            for lane, most in ((self._small, _WORK_IN_A_BATCH), (self._large, _WORK_IN_A_SLICE)):
+                if batch := lane.take(most):
+                    self._metrics.batch_texts.observe(sum(len(job.texts) for job in batch))
+                    answers = await asyncio.wrap_future(self._thread.submit(_answer_safely, batch))
+                    for job, answer in zip(batch, answers, strict=True):
+                        if not job.done.cancelled():
+                            job.done.set_result(answer)
 
-    def _answer_safely(self, batch: list[_Job]) -> list[list[Floats] | Refusal]:
-        """One request's fault must not fail those that were batched with it."""
-        try:
-            return list(self._answer(batch))
-        except Exception as error:
-            if len(batch) > 1:
-                return [self._answer_safely([job])[0] for job in batch]
-            if isinstance(error, AnnoBERTError):
-                return [Refusal(400, str(error))]
-            # Only its kind is logged, since an error's message can quote a text.
-            console.warn(f"The model failed on a request, with {type(error).__name__}.")
-            return [Refusal(500, "The model failed on this request.")]
 
-    def _answer(self, batch: list[_Job]) -> list[list[Floats]]:
-        places: dict[tuple[str, str], int] = {}
-        queries = []
-        for job in batch:
-            pairs = zip(job.texts, job.contexts, strict=True)
-            rows = np.array([places.setdefault(pair, len(places)) for pair in pairs])
-            queries += [Query(rows, panel) for panel in job.panels]
-        texts, contexts = zip(*places, strict=True)
-        with console.only_this_bar():
-            answers = iter(self.predictor.backend.answer(texts, contexts, queries))
-        return [[next(answers) for _ in job.panels] for job in batch]
+def _answer_safely(batch: list[_Job]) -> list[list[Floats] | Refusal]:
+    """One request's fault must not fail those that were batched with it."""
+    try:
+        return list(_answer(batch))
+    except Exception as error:
+        if len(batch) > 1:
+            return [_answer_safely([job])[0] for job in batch]
+        if isinstance(error, AnnoBERTError):
+            return [Refusal(400, str(error))]
+        # Only its kind is logged, since an error's message can quote a text.
+        console.warn(f"The model failed on a request, with {type(error).__name__}.")
+        return [Refusal(500, "The model failed on this request.")]
+
+
+def _answer(batch: list[_Job]) -> list[list[Floats]]:
+    """Each distinct text is read once, and each distinct panel is asked once."""
+    places: dict[tuple[str, str], int] = {}
+    asked: dict[tuple[object, ...], tuple[Panel, list[int]]] = {}
+    shares = []
+    for job in batch:
+        pairs = zip(job.texts, job.contexts, strict=True)
+        rows = [places.setdefault(pair, len(places)) for pair in pairs]
+        own = []
+        for panel in job.panels:
+            key = (panel.members.tobytes(), panel.weights.tobytes(), panel.question, panel.profile)
+            so_far = asked.setdefault(key, (panel, []))[1]
+            own.append((key, slice(len(so_far), len(so_far) + len(rows))))
+            so_far += rows
+        shares.append(own)
+    texts, contexts = zip(*places, strict=True)
+    queries = [Query(np.array(rows), panel) for panel, rows in asked.values()]
+    with console.only_this_bar():
+        answers = batch[0].predictor.backend.answer(texts, contexts, queries)
+    by_panel = dict(zip(asked, answers, strict=True))
+    return [[by_panel[key][rows] for key, rows in own] for own in shares]

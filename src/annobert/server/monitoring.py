@@ -19,4 +19,8 @@ class Metrics:
             buckets=[2**power for power in range(9)],
             registry=registry,
         )
-        self.waiting = Gauge("annobert_waiting_texts", "Texts in the queue.", registry=registry)
+        self.waiting = Gauge(
+            "annobert_waiting_texts", "Work in the queue, as short texts.", registry=registry
+        )
+        self.reloads = Counter("annobert_reloads", "New models.", ["result"], registry=registry)
+        self.feedback = Counter("annobert_feedback", "Decisions stored.", registry=registry)

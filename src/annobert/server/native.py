@@ -1,8 +1,10 @@
 """The server's own routes for a model: /predict and /model."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from annobert.arrays import Floats
@@ -10,19 +12,22 @@ from annobert.data.labels import find_question, scale_values
 from annobert.decision.rules import Rule
 from annobert.inference.manifest import Question
 from annobert.server.batcher import Batcher
+from annobert.server.service import Service
 
 Threshold = Annotated[float, Field(ge=0, le=1)]
-Weight = Annotated[float, Field(ge=0, le=1e9)]
 
 
 class PredictRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"texts": ["Hi"]}]})
 
     texts: list[str]
-    annotators: list[str] | dict[str, Weight] | None = Field(
+    annotators: list[str] | dict[str, float] | None = Field(
         None, description="Answer as these: ids, or ids with weights."
     )
     group: str | None = Field(None, description="Answer as this stored group.")
+    profile: dict[str, str | float] | None = Field(
+        None, description="Answer as people with these attributes."
+    )
     context: list[str] | None = Field(None, description="What came before each text.")
     threshold: Threshold | dict[str, Threshold] | None = Field(
         None, description="In place of the stored one: a number, or one by question."
@@ -31,13 +36,15 @@ class PredictRequest(BaseModel):
 
 
 class Prediction(BaseModel):
-    label: str
+    label: str | None = Field(description="Null for a blank text, which has no probabilities.")
     probabilities: dict[str, float] = Field(description="Each class's p_.")
     rating: float | None = Field(None, description="The expected rating, on a scale.")
+    caution: str | None = Field(None, description="Why the text was not read whole or well.")
 
 
 class Predictions(BaseModel):
     questions: dict[str, Prediction] = Field(description="From a model of several questions.")
+    caution: str | None = None
 
 
 class PredictReply(BaseModel):
@@ -61,34 +68,41 @@ class ModelFacts(BaseModel):
     annotators: list[str]
     groups: dict[str, list[str]]
     questions: list[QuestionFacts]
+    attributes: dict[str, list[str]] = Field(description="The values that a profile can name.")
+    has_views: bool = Field(description="Whether the answer depends on who is asked.")
+    predicts_votes: bool = Field(description="Whether a probability is a share of votes.")
+    uses_context: bool
+    takes_feedback: bool
+    version: int = Field(description="Goes up by one when a new model is taken up.")
 
 
-def routes(batcher: Batcher) -> APIRouter:
-    router, predictor = APIRouter(), batcher.predictor
+def routes(service: Service, batcher: Batcher, *, takes_feedback: bool) -> APIRouter:
+    router = APIRouter()
 
-    @router.post("/predict", response_model_exclude_none=True)
-    async def predict(request: PredictRequest) -> PredictReply:
+    @router.post("/predict", response_model=PredictReply)
+    async def predict(request: PredictRequest) -> JSONResponse:
         """A prediction for each text, in order."""
-        panels = predictor.panels(request.annotators, request.group)
+        predictor = service.current.predictor
+        panels = predictor.panels(request.annotators, request.group, request.profile)
         if request.question is not None:
             panels = [panels[find_question(request.question, predictor.names)]]
         rules = [predictor.rule_for(panel, request.threshold) for panel in panels]
-        answers = await batcher.ask(request.texts, request.context, panels)
+        answers = await batcher.ask(predictor, request.texts, request.context, panels)
         asked = [predictor.manifest.questions[panel.question] for panel in panels]
-        by_question = list(map(_predictions, asked, rules, answers))
-        if len(asked) == 1:
-            return PredictReply(predictions=[*by_question[0]])
-        return PredictReply(
-            predictions=[
-                Predictions(questions=dict(zip(predictor.names, own, strict=True)))
-                for own in zip(*by_question, strict=True)
-            ]
-        )
+        rows: list[dict[str, Any]] = [
+            own[0] if len(own) == 1 else {"questions": dict(zip(predictor.names, own, strict=True))}
+            for own in zip(*map(predictions, asked, rules, answers), strict=True)
+        ]
+        contexts = request.context or [""] * len(rows)
+        for at, caution in predictor.cautions(request.texts, contexts).items():
+            rows[at]["caution"] = caution
+        return JSONResponse({"predictions": rows})
 
     @router.get("/model")
     async def describe() -> ModelFacts:
         """The questions, classes, annotators and groups that a request can name."""
-        manifest = predictor.manifest
+        served = service.current
+        manifest = served.predictor.manifest
         questions = [
             QuestionFacts(
                 name=one.name,
@@ -107,18 +121,25 @@ def routes(batcher: Batcher) -> APIRouter:
             annotators=list(manifest.annotators),
             groups=manifest.groups,
             questions=questions,
+            attributes=manifest.attributes,
+            has_views=served.predictor.has_views and len(manifest.annotators) > 1,
+            predicts_votes=manifest.settings.kind.predicts_votes,
+            uses_context=manifest.uses_context,
+            takes_feedback=takes_feedback,
+            version=served.version,
         )
 
     return router
 
 
-def _predictions(question: Question, rule: Rule, shares: Floats) -> list[Prediction]:
+def predictions(question: Question, rule: Rule, shares: Floats) -> list[dict[str, Any]]:
     classes = question.classes
-    return [
-        Prediction(
-            label=classes[decided],
-            probabilities=dict(zip(classes, row.tolist(), strict=True)),
-            rating=row @ scale_values(classes) if question.ordered else None,
-        )
-        for row, decided in zip(shares, rule.decide(shares, question.positive_index), strict=True)
-    ]
+    rows: list[dict[str, Any]] = []
+    for row, decided in zip(shares, rule.decide(shares, question.positive_index), strict=True):
+        if np.isnan(row[0]):
+            rows.append({"label": None, "probabilities": {}})
+            continue
+        rating = {"rating": float(row @ scale_values(classes))} if question.ordered else {}
+        probabilities = dict(zip(classes, row.tolist(), strict=True))
+        rows.append({"label": classes[decided], "probabilities": probabilities, **rating})
+    return rows

@@ -7,10 +7,13 @@ from fastapi.responses import JSONResponse
 from annobert.io.sources.source import cell
 
 PERSPECTIVE_PATH = "/v1alpha1/comments:analyze"
+SUGGEST_PATH = "/v1alpha1/comments:suggestscore"
+BATCH_PATHS = ("/batch", "/batch/commentanalyzer/v1alpha1")
 OPENAI_PATH = "/v1/moderations"
 
 _GOOGLE_STATUS = {
     401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
     404: "NOT_FOUND",
     429: "RESOURCE_EXHAUSTED",
     500: "INTERNAL",
@@ -30,7 +33,7 @@ class Refusal(Exception):
 
     def response(self, path: str) -> JSONResponse:
         status, error = self.status, dict[str, Any](message=self.message)
-        if path.startswith(("/v1alpha1/", "/$discovery/")):
+        if path.startswith(("/v1alpha1/", "/$discovery/", "/batch")):
             error |= {"code": status, "status": _GOOGLE_STATUS.get(status, "INVALID_ARGUMENT")}
             if status == 400:
                 error["details"] = [{"@type": _GOOGLE_DETAIL, "errorType": self.kind}]

@@ -1,9 +1,76 @@
-"""Whether one model beats another, given that both seeds and test items vary."""
+"""Whether one model beats another, by paired resampling."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
-from annobert.arrays import Floats, Ints
+from annobert.arrays import Bools, Floats, Ints
 from annobert.stats import metrics
+
+BETTER, WORSE, UNCLEAR = "better", "worse", "no clear difference"
+# The chance of calling equally good models different in a given direction, over all scores.
+_FALSE_VERDICTS = 0.025
+_FEWEST_ITEMS = 20
+
+
+class Answered(NamedTuple):
+    probabilities: Floats
+    decided: Ints
+
+
+def paired_scores(
+    gold: Ints, new: Answered, old: Answered, positive: int | None, questions: int = 1
+) -> tuple[str, dict[str, Any]]:
+    """A verdict, and each score with the 95% interval of its difference.
+
+    Macro-F1 judges the labels, and average precision the ranking. One that is surely lower makes
+    the verdict worse. Their number, and that of the `questions`, is allowed for (Bonferroni).
+    """
+    classes = new.probabilities.shape[1]
+    ranked = np.unique(gold) if positive is None else [positive]
+    rankings = [
+        [_Ranking(gold == c, one.probabilities[:, c]) for c in ranked] for one in (new, old)
+    ]
+
+    def both(times: Ints) -> list[float]:
+        values = []
+        for one, own in zip((new, old), rankings, strict=True):
+            table = np.bincount(gold * classes + one.decided, times, classes**2)
+            precision = np.mean([ranking.average_precision(times) for ranking in own])
+            values += [float(metrics.macro_f1(table.reshape(classes, classes))), float(precision)]
+        return values
+
+    observed = np.reshape(both(np.ones(len(gold), dtype=int)), (2, 2))
+    samples = metrics.resampled(len(gold), both).reshape(-1, 2, 2)
+    gaps, differences = samples[:, 0] - samples[:, 1], observed[0] - observed[1]
+    scores = {
+        name: {
+            "new": observed[0, at],
+            "old": observed[1, at],
+            "difference": differences[at],
+            "interval": metrics.interval(gaps[:, at]),
+        }
+        for at, name in enumerate(("macro_f1", "average_precision"))
+    }
+    if len(gold) < _FEWEST_ITEMS or not np.isfinite(observed).all():
+        return UNCLEAR, scores
+    margins = -ndtri(_FALSE_VERDICTS / (2 * questions)) * np.nanstd(gaps, axis=0) + 1e-9
+    if (differences < -margins).any():
+        return WORSE, scores
+    return BETTER if (differences > margins).any() else UNCLEAR, scores
+
+
+class _Ranking:
+    """Sorted once, so that each resample's average precision is a pass over weights."""
+
+    def __init__(self, is_positive: Bools, scores: Floats) -> None:
+        self._is_positive, self._rank = is_positive, np.unique(-scores, return_inverse=True)[1]
+
+    def average_precision(self, times: Ints) -> float:
+        hits = np.bincount(self._rank, times * self._is_positive)
+        precisions = hits.cumsum() / np.maximum(np.bincount(self._rank, times).cumsum(), 1)
+        return float(metrics.ratio(hits @ precisions, hits.sum()))
 
 
 def mean_and_error(values: Floats) -> tuple[float, float]:

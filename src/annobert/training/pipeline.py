@@ -1,31 +1,30 @@
 """From a Dataset and settings to a Model: split, fit, decide and save."""
 
-import hashlib
 import shutil
 import warnings
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from annobert import console, processes
-from annobert.data.coded import code_questions
+import numpy as np
+
+from annobert import processes
+from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset, each_question, only_question
-from annobert.data.label_words import label_words
-from annobert.data.splits import seen_texts
-from annobert.decision.choosing import decide
-from annobert.decision.targets import find_targets
-from annobert.extras import require_extra
+from annobert.data.splits import fingerprints, seen_texts
+from annobert.decision.choosing import HeldOut, decide
+from annobert.decision.targets import Target, find_targets
 from annobert.files import PathLike, refuse_input_as_output
 from annobert.fitting.job import FitJob, Fitted
 from annobert.inference.manifest import Manifest, Question
 from annobert.inference.model import Model
-from annobert.inference.predictor import Predictor
+from annobert.inference.predictor import OutOfFold, Predictor
 from annobert.inference.storage import check_model_output, write_model
 from annobert.io.reading import as_dataset
-from annobert.registry import part_of
 from annobert.settings import Config, Hardware, Settings, ignored_settings, resolve_settings
-from annobert.training.splitting import partition
+from annobert.training.fits import fit_split
+from annobert.training.splitting import Split, partition
+from annobert.training.starts import open_start
 from annobert.training.summary import report_training
 from annobert.wording import setting
 
@@ -38,58 +37,50 @@ def train_from_keywords(
     overwrite: bool = False,
     **keywords: Any,
 ) -> Model:
+    start = keywords.pop("start") if isinstance(keywords.get("start"), Model) else None
     settings = resolve_settings(config, keywords)
-    if ignored := ignored_settings(settings):
+    ignored = ignored_settings(settings) + ["start"] * (bool(start) and not settings.heeds("start"))
+    if ignored:
         names = ", ".join(map(setting, ignored))
         warnings.warn(f"The {settings.model} model ignores {names}.", stacklevel=3)
-    return train_model(data, settings, out, overwrite=overwrite)
+    return train_model(data, settings, out, overwrite=overwrite, start_model=start)
 
 
 def train_model(
-    data: Any, settings: Settings, out: PathLike | None, *, overwrite: bool = False
+    data: Any,
+    settings: Settings,
+    out: PathLike | None,
+    *,
+    overwrite: bool = False,
+    start_model: Model | None = None,
 ) -> Model:
     # The main process may have saved its model by the time that another gets here.
     may_exist = overwrite or not processes.is_main()
     target = None if out is None else check_model_output(out, overwrite=may_exist)
     if target:
-        refuse_input_as_output(target, [settings.encoder])
+        refuse_input_as_output(target, [settings.encoder, settings.start])
     data = as_dataset(data)
     if not settings.kind.takes_several_questions:
         only_question(data, f"The {settings.model} model")
-    training, validation = partition(data, settings)
-    questions = {one.question: one for one in each_question(training)}
+    start, settings = open_start(settings, start_model)
+    split = partition(data, settings, start.seen if start else None)
+    questions = {one.question: one for one in each_question(split.pool)}
     targets = find_targets(questions, precision=settings.precision, recall=settings.recall)
 
-    annotators = training.annotators
-    job = FitJob(
-        code_questions(training, annotators), code_questions(validation, annotators), settings
-    )
-    job = replace(job, checkpoints=target and _checkpoint_folder(target, job))
-    fitted = _fit(job)
-
-    decided = []
-    for one, coded, held_out in zip(questions.values(), job.training, fitted.held_out, strict=True):
-        decision = decide(
-            held_out, targets.get(one.question), tuned=settings.decision == "macro_f1"
+    job, fitted = fit_split(split, settings, start, target)
+    decided = [
+        _decided(one, coded, held_out, targets.get(one.question), settings)
+        for one, coded, held_out in zip(
+            questions.values(), job.training, fitted.held_out, strict=True
         )
-        decided.append(
-            Question(
-                name=one.question,
-                classes=one.classes,
-                positive=one.positive,
-                ordered=one.ordered,
-                label_map=one.label_map,
-                population=tuple(coded.voters.tolist()),
-                rule=decision.rule,
-                vote_rule=decision.vote_rule,
-                validation_table=decision.table.tolist(),
-            )
-        )
+    ]
+    seen = seen_texts(split.training, split.validation)
     predictor = Predictor(
-        _manifest(training, settings, fitted, decided),
+        _manifest(split, job, fitted, decided),
         fitted.backend,
-        seen_texts(training, validation),
+        np.union1d(seen, start.seen) if start else seen,
         Hardware(device=settings.device, mixed_precision=settings.mixed_precision),
+        out_of_fold=_out_of_fold(fitted, split),
     )
     report_training(predictor.manifest, targets)
     if target and job.checkpoints and processes.is_main():
@@ -100,32 +91,36 @@ def train_model(
     return Model(predictor)
 
 
-def _fit(job: FitJob) -> Fitted:
-    settings = job.settings
-    if "label_words" in settings.kind.uses:  # Refuses bad ones before the long work.
-        for coded in job.training:
-            label_words(coded.classes, coded.positive, settings)
-    if settings.kind.needs_torch:
-        require_extra("train")
-    return part_of(settings.model, "training").fit(job)
+def _decided(
+    data: Dataset, coded: Coded, held_out: HeldOut, target: Target | None, settings: Settings
+) -> Question:
+    decision = decide(held_out, target, tuned=settings.decision == "macro_f1")
+    return Question(
+        name=data.question,
+        classes=data.classes,
+        positive=data.positive,
+        ordered=data.ordered,
+        label_map=data.label_map,
+        population=tuple(coded.voters.tolist()),
+        rule=decision.rule,
+        vote_rule=decision.vote_rule,
+        validation_table=decision.table.tolist(),
+    )
 
 
-def _checkpoint_folder(target: Path, job: FitJob) -> Path:
-    """In `<out>.checkpoint/`, under a hash of the data and the settings."""
-    digest = hashlib.sha256(job.settings.model_dump_json(exclude={"checkpoint_seconds"}).encode())
-    for coded in (*job.training, *job.validation):
-        digest.update(coded.digest())
-    folder = target.with_name(target.name + ".checkpoint") / digest.hexdigest()[:16]
-    if folder.parent.is_dir() and not folder.exists() and any(folder.parent.iterdir()):
-        console.note(f"{folder.parent} is from other data or settings. Starting afresh.")
-    return folder
+def _out_of_fold(fitted: Fitted, split: Split) -> OutOfFold | None:
+    if not split.folds:
+        return None
+    # Any dev items come after the folds'.
+    count, data = sum(fold.sum() for fold in split.folds), fitted.held_out[0].data
+    answers = tuple(one.on_items[:count] for one in fitted.held_out)
+    return OutOfFold(fingerprints(data.texts, data.contexts)[:count], answers)
 
 
-def _manifest(
-    training: Dataset, settings: Settings, fitted: Fitted, questions: list[Question]
-) -> Manifest:
-    annotators = training.annotators
-    groups = {name: sorted(set(ids) & set(annotators)) for name, ids in training.groups.items()}
+def _manifest(split: Split, job: FitJob, fitted: Fitted, questions: list[Question]) -> Manifest:
+    settings, annotators = job.settings, job.training[0].annotators
+    groups = (job.start.manifest.groups if job.start else {}) | split.pool.groups
+    groups = {name: sorted(set(ids) & set(annotators)) for name, ids in groups.items()}
     encoder = Path(settings.encoder).expanduser()
     # A saved model names no path outside itself.
     names = {"encoder": encoder.resolve().name} if encoder.is_dir() else {}
@@ -135,8 +130,11 @@ def _manifest(
         questions=tuple(questions),
         annotators=tuple(annotators),
         groups={name: members for name, members in groups.items() if members},
-        uses_context="context" in training.items,
-        training_items=len(training.items),
+        uses_context="context" in split.pool.items,
+        attributes=job.design.values if job.design else {},
+        kept_share=fitted.kept_share,
+        folds=len(split.folds) or 1,
+        training_items=len(job.training[0].texts),
         best_epoch=fitted.best_epoch,
         history=fitted.history,
     )

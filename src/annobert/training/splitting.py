@@ -1,8 +1,9 @@
 """The splitting step: which items a run trains and validates on, and whether they are enough."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from annobert import console
 from annobert.annotators.consensus import consensus
@@ -11,25 +12,43 @@ from annobert.data.coded import code_questions
 from annobert.data.dataset import Dataset, contexts_of, each_question, positions, with_questions
 from annobert.data.labels import choose_positive
 from annobert.data.per_question import positive_for
-from annobert.data.splits import fingerprints, validation_items
+from annobert.data.splits import fingerprints, fold_numbers, validation_items
 from annobert.errors import AnnoBERTError, counted, listed, quoted
 from annobert.settings import Settings
 from annobert.wording import option
 
+# With fewer positives than this, a threshold that is set on them is mostly luck.
+_ENOUGH_POSITIVES = 30
+_FEWEST_POSITIVES = 8
+_FEW_ITEMS = 600
 
-def partition(data: Dataset, settings: Settings) -> tuple[Dataset, Dataset]:
-    """The training items, and the validation items."""
+
+@dataclass(frozen=True)
+class Split:
+    training: Dataset
+    validation: Dataset
+    # The items to fold: those for training and, unless it is the dev split, for validation.
+    pool: Dataset
+    validates_on_dev: bool
+    # For each fold, which of the pool it holds out. There are none without folds.
+    folds: list[Bools]
+
+
+def partition(data: Dataset, settings: Settings, seen: NDArray[np.uint64] | None = None) -> Split:
+    """`seen` has the hashes of the texts that the model to start from has trained on."""
     data = _learnable(data, settings)
     split = data.items["split"].to_numpy()
     held_out, usable = _roles(data, settings)
-    if not held_out.any():
-        seed = settings.seed if settings.split_seed is None else settings.split_seed
-        texts = data.items["text"][usable].tolist()
-        held_out[usable] = validation_items(
-            texts, strata(data)[usable], settings.validation_share, seed
-        )
-    else:
+    seed = settings.seed if settings.split_seed is None else settings.split_seed
+    has_dev, classes = bool(held_out.any()), strata(data)
+    if has_dev:
         usable &= ~_copies_of(data, held_out, among=usable)
+    can_hold = _can_be_held_out(data, usable, classes, seen, warn=not has_dev)
+    texts = data.items["text"][can_hold].tolist()
+    if not has_dev:
+        held_out[can_hold] = validation_items(
+            texts, classes[can_hold], settings.validation_share, seed
+        )
     training, validation = data.subset(usable & ~held_out), data.subset(held_out)
     for name, part in (("training", training), ("validation", validation)):
         if part.votes.empty or all(one.items["gold"].isna().all() for one in each_question(part)):
@@ -37,15 +56,65 @@ def partition(data: Dataset, settings: Settings) -> tuple[Dataset, Dataset]:
                 f"The {len(part.items):,} {name} items have no votes or no agreed label. "
                 "Label more texts, or change the splits."
             )
-    console.note(
-        f"{counted(len(training.items), 'item')} to train on, {len(validation.items):,} to "
-        f"validate on, {(~usable & ~held_out & (split != 'train')).sum():,} held out."
+    count = min(
+        settings.folds or _folds_needed(training, validation), len(set(fingerprints(texts)))
     )
-    if absent := len(data.annotators) - len(training.annotators):
+    numbers = np.full(len(split), -1)
+    numbers[can_hold] = fold_numbers(texts, classes[can_hold], count, seed)
+    pool = data.subset(usable) if count > 1 and not has_dev else training
+    outside = f"{(~usable & ~held_out & (split != 'train')).sum():,} held out"
+    if count > 1:
+        why = "" if settings.folds else ", since validation alone would have too few positives"
+        console.note(
+            f"{counted(len(pool.items), 'item')} to train on, in {count} folds{why}; {outside}."
+        )
+    else:
+        console.note(
+            f"{counted(len(training.items), 'item')} to train on, {len(validation.items):,} to "
+            f"validate on, {outside}."
+        )
+    if absent := len(data.annotators) - len(pool.annotators):
         console.note(
             f"The model will not know {counted(absent, 'annotator')} with no training vote."
         )
-    return training, validation
+    folds = [numbers[usable] == number for number in range(count if count > 1 else 0)]
+    return Split(training, validation, pool, has_dev, folds)
+
+
+def _folds_needed(training: Dataset, validation: Dataset) -> int:
+    """K folds cost K - 1 runs. A rare question among several does not call for them alone."""
+    golds = (one.items["gold"].value_counts() for one in each_question(validation))
+    positives = max(int(counts.iloc[1:].sum()) for counts in golds)
+    if positives >= _ENOUGH_POSITIVES:
+        return 1
+    return 4 if len(training.items) <= _FEW_ITEMS else 3
+
+
+def _can_be_held_out(
+    data: Dataset, usable: Bools, classes: Ints, seen: NDArray[np.uint64] | None, *, warn: bool
+) -> Bools:
+    """Not corrections, which are there to be learnt, nor texts that the start already knows."""
+    corrected = set().union(*(one.corrected for one in each_question(data)))
+    plain = usable & ~data.items["item"].isin(corrected).to_numpy()
+    plain = plain if _positives(classes[plain]) >= _FEWEST_POSITIVES else usable
+    if seen is None:
+        return plain
+    hashes = fingerprints(data.items["text"].tolist(), contexts_of(data.items))
+    fresh = plain & ~np.isin(hashes, seen)
+    if _positives(classes[fresh]) >= _FEWEST_POSITIVES:
+        return fresh
+    if warn and fresh.sum() < 0.9 * plain.sum():
+        console.warn(
+            "The model to start from has trained on most of these texts, so the calibration and "
+            "thresholds will flatter it. Set them afresh on new texts, with `annobert calibrate`."
+        )
+    return plain
+
+
+def _positives(classes: Ints) -> int:
+    """The items outside the commonest class."""
+    counts = np.bincount(classes[classes >= 0], minlength=1)
+    return int(counts.sum() - counts.max())
 
 
 def strata(data: Dataset) -> Ints:
@@ -84,7 +153,9 @@ def _learnable(data: Dataset, settings: Settings) -> Dataset:
         )
     kept, faults = [], {}
     for question in each_question(data):
-        positive = positive_for(settings.positive, question, data.questions)
+        positive = positive_for(
+            settings.positive, question.classes, question.question, data.questions
+        )
         if positive is not None:
             question = replace(question, positive=choose_positive(question.classes, {}, positive))
         try:
@@ -113,12 +184,35 @@ def _prepared(data: Dataset, settings: Settings) -> Dataset:
         data = _with_consensus(
             data, (data.items["split"] != "test").to_numpy() | (not settings.hold_out_test)
         )
+    data = _without_overturned(data, settings)
     if not data.annotators:
         data = replace(data, votes=data.votes.assign(annotator="anonymous"))
     is_dev, usable = _roles(data, settings)
     gold = positions(data.items["gold"], data.classes)
     _check_classes(data, gold[usable], has_dev=bool(is_dev.any()))
     return data
+
+
+def _without_overturned(data: Dataset, settings: Settings) -> Dataset:
+    """A jury learns from every vote, so one that an appeal overturned must go."""
+    items, overturned = data.items, data.overturned
+    if settings.gold_from == "latest" and len(latest := data.latest_votes):
+        if latest.isna().any():
+            raise AnnoBERTError(
+                "The dates do not show whether the day or the month comes first, and that decides "
+                f"which vote is the latest. Read the data with {option('date_order', 'dmy')} or "
+                f"{option('date_order', 'mdy')}."
+            )
+        items = items.assign(gold=items["item"].map(latest).fillna(items["gold"]))
+        overturned = frozenset(latest.index)
+    if not overturned:
+        return data
+    votes = data.votes
+    is_void = votes["item"].isin(overturned)
+    is_void &= votes["label"] != votes["item"].map(items.set_index("item")["gold"])
+    if is_void.any():
+        console.note(f"Left out {counted(is_void.sum(), 'vote')} that a later one overturned.")
+    return replace(data, items=items, votes=votes[~is_void])
 
 
 def _with_consensus(data: Dataset, among: Bools) -> Dataset:

@@ -11,7 +11,7 @@ from annobert.arrays import Floats, Ints
 from annobert.data.label_words import label_words
 from annobert.decision.choosing import HeldOut
 from annobert.embeddings.embed import annotator_vectors
-from annobert.encoders.encoder import pretrained_encoder
+from annobert.encoders.pretrained import pretrained_encoder
 from annobert.fitting.job import FitJob
 from annobert.fitting.loop import fit_network
 from annobert.inference.contract import Panel, RowQueries, answer_rows

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from annobert.arrays import Ints
 from annobert.decision.choosing import HeldOut
-from annobert.encoders.encoder import pretrained_encoder
+from annobert.encoders.pretrained import pretrained_encoder
 from annobert.fitting.job import FitJob
 from annobert.fitting.loop import fit_network
 from annobert.models.bert.backend import ClassifierBackend

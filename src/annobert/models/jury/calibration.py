@@ -39,6 +39,8 @@ class Calibration:
     scales: Floats
     sharpness: float
     length_penalty: float
+    # Of the votes that it was fitted on, summed, in nats.
+    loss: float
 
     def applied(self, jurors: Jurors) -> Jurors:
         shared, bias, weight = self.scales
@@ -47,27 +49,28 @@ class Calibration:
         pooling = replace(
             jurors.pooling, sharpness=self.sharpness, length_penalty=self.length_penalty
         )
-        return replace(jurors, table=table, scale=float(shared), pooling=pooling)
+        effects = None if jurors.effects is None else bias * jurors.effects
+        return replace(jurors, table=table, scale=float(shared), pooling=pooling, effects=effects)
 
 
 def fit_calibration(parts: Sequence[Unseen]) -> Calibration:
     """`parts` have uncalibrated jurors: one validation set, or each of several folds."""
     trained = parts[0].jurors.pooling.sharpness
-    best, loss = _fit_at(parts, trained)
+    best = _fit_at(parts, trained)
     if any((part.read.counts > 1).any() for part in parts):
         others = [_fit_at(parts, sharpness) for sharpness in _SHARPNESSES if sharpness != trained]
-        other, other_loss = min(others, key=lambda pair: pair[1])
-        if other_loss < loss - _EVIDENCE_TO_CHANGE:
+        other = min(others, key=lambda one: one.loss)
+        if other.loss < best.loss - _EVIDENCE_TO_CHANGE:
             return other
     return best
 
 
-def _fit_at(parts: Sequence[Unseen], sharpness: float) -> tuple[Calibration, float]:
+def _fit_at(parts: Sequence[Unseen], sharpness: float) -> Calibration:
     terms = np.concatenate([_logit_terms(part, sharpness) for part in parts])
     labels = np.concatenate([part.data.vote_label for part in parts])
     weights = np.concatenate([part.data.vote_weight for part in parts])
     classes = terms.shape[2]
-    mean = np.array([0.0] * classes + [1, 1, 1, 0])
+    mean = np.array([0.0] * classes + [1, 1, 1, parts[0].jurors.pooling.length_penalty])
 
     def fitted(spread_of_penalty: float) -> Floats:
         spreads = np.append(np.full(classes + 3, _SPREAD), spread_of_penalty)
@@ -78,17 +81,18 @@ def _fit_at(parts: Sequence[Unseen], sharpness: float) -> tuple[Calibration, flo
 
     values = fitted(_SPREAD)
     if values[-1] < 0:  # Length alone must never raise an alarm.
+        mean[-1] = 0
         values = fitted(0)
     offsets, scales = values[:classes], np.maximum(values[classes:-1], _LEAST_SCALE)
     predicted = softmax(offsets + np.einsum("f,nfc->nc", values[classes:], terms), axis=1)
     loss = metrics.log_loss(labels, predicted, weights) * weights.sum() if len(labels) else 0.0
-    return Calibration(offsets, scales, sharpness, float(values[-1] / scales[0])), loss
+    return Calibration(offsets, scales, sharpness, float(values[-1] / scales[0]), loss)
 
 
 def _logit_terms(part: Unseen, sharpness: float) -> Floats:
     """For each vote: the shared logits, the bias, the mix of directions, and less the length."""
     jurors, read, data = part
-    pooling = replace(jurors.pooling, sharpness=sharpness)
+    pooling = replace(jurors.pooling, sharpness=sharpness, length_penalty=0.0)
     of_vote = replace(jurors, pooling=pooling).features(read)[data.vote_item]
     personal = jurors.personal_logits(of_vote, data.vote_annotator)
     length = pooling.length_logits(read.counts)[data.vote_item]

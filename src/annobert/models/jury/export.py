@@ -61,7 +61,6 @@ def export(
 
     assert isinstance(backend.reader, TorchReader)
     network = backend.reader.network
-    console.note("Tracing the network. This takes up to a minute.")
     exported = Predictor(
         manifest.model_copy(update={"runtime": "onnx-int8" if int8 else "onnx"}),
         JuryBackend(OnnxReader(to_graph(network, int8=int8), network.encoder.text), backend.jurors),

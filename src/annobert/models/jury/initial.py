@@ -41,16 +41,16 @@ def start_head(reader: JuryReader, columns: slice, data: Coded, settings: Settin
         weight[:2] = nn.functional.normalize(meanings - meanings.mean(dim=0), dim=1) / 2
 
 
-def relative_biases(data: Coded) -> Floats:
-    """Each annotator's bias, relative to the others who voted on the same items.
+def relative_biases(data: Coded, prior: Floats) -> Floats:
+    """Each annotator's bias beyond their `prior`, relative to the others on the same items.
 
     A run has too few steps to learn these from zero, and the directions would absorb them.
     """
-    peers, classes = Peers(data), len(data.classes)
+    peers, classes = Peers(data.with_known_voters()), len(data.classes)
     biases, logits = np.zeros((len(data.annotators), classes)), np.log(peers.expected)
     for annotator, votes in peers.votes_of.items():
         biases[annotator] = fit_softmax(
-            logits[votes],
+            logits[votes] + prior[annotator],
             np.zeros((len(votes), 0, classes)),
             peers.label[votes],
             mean=np.zeros(classes),

@@ -24,6 +24,8 @@ class Jurors:
     # Maps the reader's classes, which are every question's, to this question's.
     columns: Floats
     pooling: WindowPooling
+    # For each value of an attribute, how it shifts each class's logit.
+    effects: Floats | None = None
 
     def window_features(self, read: WindowFeatures) -> Floats:
         return read.values @ self.columns
@@ -36,20 +38,22 @@ class Jurors:
         """The weighted mean of the members' probabilities, for each text."""
         texts, _, classes = features.shape
         rows = self.table[panel.members]
+        bias = rows[:, :classes] + self.shift(panel.profile)
         weights = np.hstack([np.full((len(rows), 1), self.scale), rows[:, classes:]]).T
         shares = np.empty((texts, classes))
         step = max(_LOGITS_AT_ONCE // (len(rows) * classes), 1)
         for start in range(0, texts, step):
             # Classes by texts by members, so that the softmax sums over contiguous arrays.
-            logits = np.einsum(
-                "nfc,fa->cna", features[start : start + step], weights, optimize=True
-            )
-            logits = np.ascontiguousarray(logits) + rows[:, :classes].T[:, None, :]
+            logits = features[start : start + step].transpose(2, 0, 1) @ weights
+            logits = logits + bias.T[:, None, :]
             odds = np.exp(logits - logits.max(axis=0))
             shares[start : start + step] = np.einsum(
                 "cna,na->nc", odds, panel.weights / odds.sum(axis=0)
             )
         return shares
+
+    def shift(self, profile: tuple[int, ...]) -> Floats | float:
+        return 0.0 if self.effects is None else self.effects[list(profile)].sum(axis=0)
 
     def personal_logits(self, features: Floats, annotators: Ints) -> tuple[Floats, Floats]:
         """For each vote, its annotator's bias and their mix of its text's directions.
@@ -68,11 +72,13 @@ class Jurors:
             "columns": self.columns,
             "alarm": pooling.alarm,
             "pooling": np.array([pooling.sharpness, pooling.length_penalty]),
-        }
+        } | ({} if self.effects is None else {"effects": self.effects})
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Floats], classes: int) -> "Jurors":
         """Format 1 has one question and no windows, and so only the first two."""
         pooling = WindowPooling(arrays.get("alarm", np.zeros(classes)), *arrays.get("pooling", ()))
         columns = arrays.get("columns", np.eye(classes))
-        return cls(arrays["table"], float(arrays["scale"][0]), columns, pooling)
+        return cls(
+            arrays["table"], float(arrays["scale"][0]), columns, pooling, arrays.get("effects")
+        )

@@ -11,8 +11,7 @@ _WEIGHT_GAIN = 4.0
 
 
 class JuryReader(nn.Module):
-    """For each text, 2 + RANK rows of logits over every question's classes:
-     gold's, everyone's, then the directions.
+    """For each text, 2 + RANK rows of logits: gold's, everyone's, then the directions.
 
     An annotator's logits are everyone's, plus their bias, plus their own mix of the directions.
     With `attends`, each row has its own attention over the tokens, so that an annotator's mix
@@ -45,15 +44,17 @@ class JurorTable(nn.Module):
     The weights are shared between questions, each of which has its own directions.
 
     With `known` vectors (CTR's, say), a row is a linear map of those plus, unless `frozen`,
-    a part of its own.
+    a part of its own. That part is held near zero, and so the row near its `prior`.
     """
 
     known: Tensor
+    prior: Tensor
 
     def __init__(self, known: Tensor, *, classes: int, frozen: bool) -> None:
         super().__init__()
         centred = known - known.mean(dim=0)
         self.register_buffer("known", centred / centred.norm(dim=1).mean().clamp(min=1e-6))
+        self.register_buffer("prior", torch.zeros(len(known), classes + RANK))
         self.map = nn.Parameter(torch.zeros(known.shape[1], classes + RANK))
         # The directions start at zero, so their gradient is zero unless these weights are not.
         own = torch.cat([torch.zeros(len(known), classes), 0.3 * torch.randn(len(known), RANK)], 1)
@@ -61,4 +62,4 @@ class JurorTable(nn.Module):
 
     def forward(self) -> Tensor:
         rows = self.own + self.known @ self.map
-        return torch.cat([rows[:, :-RANK], _WEIGHT_GAIN * rows[:, -RANK:]], dim=1)
+        return self.prior + torch.cat([rows[:, :-RANK], _WEIGHT_GAIN * rows[:, -RANK:]], dim=1)

@@ -12,7 +12,10 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from annobert import console
+from annobert.encoders.bert import is_plain_bert
 from annobert.errors import AnnoBERTError
+from annobert.models.jury.bert_graph import bert_graph
 from annobert.models.jury.network import JuryReader
 
 # What one ONNX file can hold.
@@ -31,10 +34,24 @@ class _Features(nn.Module):
 def to_graph(network: JuryReader, *, int8: bool) -> bytes:
     if 4 * sum(p.numel() for p in network.parameters()) > _MOST_BYTES:
         raise AnnoBERTError("This encoder is over the 2 GB that an export can hold. Use a smaller.")
+    is_written = is_plain_bert(network.encoder.config) and network.queries is None
+    graph = bert_graph(network, int8=int8) if is_written else _traced(network, int8=int8)
+    return serialised(graph, network, "alone" if int8 else "unpadded" if is_written else "padded")
+
+
+def serialised(graph: onnx.ModelProto, network: JuryReader, batching: str) -> bytes:
+    properties = {"pad_id": str(network.encoder.text.pad_id), "batching": batching}
+    onnx.helper.set_model_props(graph, properties)
+    return graph.SerializeToString()
+
+
+def _traced(network: JuryReader, *, int8: bool) -> onnx.ModelProto:
+    console.note("Tracing the network. This takes up to a minute.")
     text = network.encoder.text
     module = _Features(copy.deepcopy(network)).cpu().eval()
     # The fused kind is exported with guards against empty rows, which cost time and never act.
-    module.network.encoder.model.set_attn_implementation("eager")
+    if hasattr(model := module.network.encoder.model, "set_attn_implementation"):
+        model.set_attn_implementation("eager")
     example = text.pad(text.encode(["one two three four", "one", "two"], ["", "", ""]))
     axes = {0: "texts", 1: "tokens"}
     with _quiet():
@@ -54,9 +71,7 @@ def to_graph(network: JuryReader, *, int8: bool) -> bytes:
         for part in (parts, *parts.node, *parts.input, *parts.output, *parts.initializer):
             del part.metadata_props[:]
         del parts.value_info[:]
-        graph = _quantised(graph) if int8 else graph
-    onnx.helper.set_model_props(graph, {"pad_id": str(text.pad_id)})
-    return graph.SerializeToString()
+        return _quantised(graph) if int8 else graph
 
 
 def _quantised(graph: onnx.ModelProto) -> onnx.ModelProto:

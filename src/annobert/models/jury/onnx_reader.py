@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -16,9 +17,10 @@ from annobert.encoders.tokens import InputBuilder, Tokens
 from annobert.inference.manifest import Manifest
 
 GRAPH_FILE = "reader.onnx"
-_TOKENS_IN_A_BATCH = 512
-# A server's batches are small, and would otherwise be largely padding.
-_MOST_PADDING = 8
+# For each kind of graph: the most tokens in a batch, and the most padding. int8 takes its scales
+# from all that it is given, so a text's answer is its own only if it runs alone.
+_BATCHING = {"padded": (512, 8), "unpadded": (512, 0), "alone": (0, 0)}
+_TOKENS_IN_A_HAND = 2048
 
 
 class OnnxReader:
@@ -30,7 +32,10 @@ class OnnxReader:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self._pad_id = int(self._session.get_modelmeta().custom_metadata_map["pad_id"])
+        properties = self._session.get_modelmeta().custom_metadata_map
+        self._pad_id = int(properties["pad_id"])
+        self._batching = _BATCHING[properties.get("batching", "padded")]
+        self._shape = self._session.get_outputs()[0].shape[1:]
 
     @classmethod
     def read(cls, folder: Path, manifest: Manifest) -> Self:
@@ -39,27 +44,39 @@ class OnnxReader:
         )
 
     def run(self, windows: Sequence[Tokens]) -> Floats:
-        features = np.empty((len(windows), *self._session.get_outputs()[0].shape[1:]))
+        features = np.empty((len(windows), *self._shape))
 
-        def run_batch(rows: Ints) -> int:
-            ids, segments = self.inputs.pad([windows[row] for row in rows])
-            feed = {"ids": np.where(segments > 0, ids, self._pad_id), "segments": segments}
-            features[rows] = self._session.run(None, feed)[0]
-            return len(rows)
+        def run_batches(batches: list[Ints]) -> int:
+            for rows in batches:
+                ids, segments = self.inputs.pad([windows[row] for row in rows])
+                feed = {"ids": np.where(segments > 0, ids, self._pad_id), "segments": segments}
+                features[rows] = self._session.run(None, feed)[0]
+            return sum(map(len, batches))
 
+        budget, padding = self._batching
         lengths = [len(tokens.ids) for tokens in windows]
-        batches = prediction_batches(lengths, _TOKENS_IN_A_BATCH, most_padding=_MOST_PADDING)
-        with (
-            ThreadPoolExecutor(_cores()) as pool,
-            console.progress("Reading texts", len(windows), "texts") as bar,
-        ):
-            for done in pool.map(run_batch, batches):
+        batches = list(prediction_batches(lengths, budget, most_padding=padding))
+        if len(batches) <= 1:
+            run_batches(batches)
+            return features
+        # Dealt out like cards, so that each hand has as much work.
+        hands = min(max(_cores(), sum(lengths) // _TOKENS_IN_A_HAND), len(batches))
+        with console.progress("Reading texts", len(windows), "texts") as bar:
+            for done in _pool(os.getpid()).map(
+                run_batches, (batches[at::hands] for at in range(hands))
+            ):
                 bar.update(done)
         return features
 
     def write(self, folder: Path) -> None:
         self.inputs.write(folder)
         (folder / GRAPH_FILE).write_bytes(self._graph)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(_cores())
 
 
 def _cores() -> int:

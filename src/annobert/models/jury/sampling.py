@@ -8,13 +8,18 @@ import numpy as np
 from annobert.arrays import Bools, Floats, Ints
 from annobert.data.coded import Coded
 
+# A correction goes against what the model believes, so it is read this many more times an epoch.
+_REHEARSALS = 3
+
 
 class EasyItemSampler:
     """An item is easy if, on every question, all its votes and its gold are the commonest class."""
 
     def __init__(self, questions: Sequence[Coded], easy_share: float, seed: int) -> None:
         is_easy = np.all([_is_easy(data) for data in questions], axis=0)
-        self._hard = np.flatnonzero(~is_easy)
+        is_corrected = np.any([data.is_corrected for data in questions], axis=0)
+        is_easy &= ~is_corrected
+        self._hard = np.repeat(np.arange(len(is_easy)), ~is_easy * (1 + _REHEARSALS * is_corrected))
         self._easy = np.random.default_rng(seed).permutation(np.flatnonzero(is_easy))
         # Never fewer than the hard items, so that balanced data is read whole.
         wanted = max(math.ceil(easy_share * len(self._easy)), len(self._hard))

@@ -15,6 +15,7 @@ from annobert.encoders.runner import EncoderRunner, write_network
 from annobert.encoders.tokens import ENCODER_FOLDER, InputBuilder, Tokens
 from annobert.files import WEIGHTS_FILE
 from annobert.inference.manifest import Manifest
+from annobert.models.jury import deltas
 from annobert.models.jury.jurors import RANK
 from annobert.models.jury.network import JuryReader
 from annobert.settings import Hardware
@@ -29,10 +30,13 @@ class TorchReader:
     @own_random_state()
     def read(cls, folder: Path, manifest: Manifest, hardware: Hardware) -> Self:
         weights = load_file(folder / WEIGHTS_FILE)
+        if manifest.base is None:
+            encoder = saved_encoder(folder / ENCODER_FOLDER, manifest.settings)
+        else:
+            encoder = deltas.base_encoder(manifest.base, folder, manifest.settings)
+            weights = deltas.restored(weights, manifest.base)
         network = JuryReader(
-            saved_encoder(folder / ENCODER_FOLDER, manifest.settings),
-            classes=len(weights["head.bias"]) // (2 + RANK),
-            attends="queries" in weights,
+            encoder, classes=len(weights["head.bias"]) // (2 + RANK), attends="queries" in weights
         )
         network.load_state_dict(weights)
         return cls(network.to(choose_device(hardware.device)), hardware.mixed_precision)
@@ -45,9 +49,14 @@ class TorchReader:
     def run(self, windows: Sequence[Tokens]) -> Floats:
         network = self.network.eval()
         features = np.empty((len(windows), 1 + RANK, network.classes))
-        for rows, states, segments in self._runner.states(windows):
-            # The first row, gold's, only helps in training.
-            features[rows] = network.summarise(states, segments)[:, 1:].cpu().numpy()
+        # The first row, gold's, only helps in training.
+        read = [
+            (rows, network.summarise(states, segments)[:, 1:])
+            for rows, states, segments in self._runner.states(windows)
+        ]
+        if read:  # Copied back once, so that a GPU does not wait after each batch.
+            order, values = zip(*read, strict=True)
+            features[np.concatenate(order)] = torch.cat(values).cpu().numpy()
         return features
 
     def write(self, folder: Path) -> None:

@@ -1,181 +1,141 @@
-"""Training a jury: every vote as its own annotator's, and gold where there is one."""
+"""Training a jury: one run or one for each fold, whose weights are then averaged.
 
-from functools import partial
-from itertools import accumulate, chain, pairwise
-from typing import Any
+From a start, the change that training made is kept only as far as held-out votes justify it:
+the weights are interpolated, as in WiSE-FT (Wortsman et al., 2022).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from annobert.arrays import Floats, Ints
+from annobert import console
 from annobert.data.coded import Coded
-from annobert.decision.choosing import HeldOut
-from annobert.embeddings.embed import annotator_vectors
-from annobert.encoders.batching import prediction_batches
-from annobert.encoders.encoder import pretrained_encoder
-from annobert.encoders.tokens import keep_ends
-from annobert.fitting.job import FitJob
+from annobert.decision.choosing import pooled
+from annobert.encoders.hardware import choose_device
+from annobert.fitting.job import FitJob, Fitted
 from annobert.fitting.loop import fit_network
-from annobert.fitting.task import votes_in_share
 from annobert.inference.contract import Panel
-from annobert.models.jury.backend import JuryBackend, read_texts
+from annobert.models.jury.backend import JuryBackend
 from annobert.models.jury.calibration import Unseen, fit_calibration, predictions
-from annobert.models.jury.initial import JUROR_PENALTY, relative_biases, start_head
-from annobert.models.jury.jurors import RANK, Jurors
-from annobert.models.jury.network import JurorTable, JuryReader
-from annobert.models.jury.sampling import EasyItemSampler
-from annobert.models.jury.torch_reader import TorchReader
-from annobert.models.jury.windows import default_pooling
+from annobert.models.jury.jurors import Jurors
+from annobert.models.jury.task import JuryTask
+from annobert.models.jury.windows import WindowFeatures
 
-_HEAD_RATE = 5e-4
-_JUROR_RATE = 5e-3
-_GOLD_WEIGHT = 0.5
-# Bounds the memory of a step. Prediction reads up to max_windows.
-_WINDOWS_TRAINED = 8
-# A batch's windows go through the encoder in groups of like length.
-_MOST_PADDING = 24
-_TOKENS_IN_A_GROUP = 2**16
-
-
-class JuryTask:
-    judged_by = "vote_loss"
-
-    def __init__(self, job: FitJob) -> None:
-        self._settings = settings = job.settings
-        self._questions = [data.with_gold_as_votes() for data in job.training]
-        self._validation, first = job.validation, job.training[0]
-        edges = list(accumulate((len(data.classes) for data in self._questions), initial=0))
-        self._columns = [slice(*pair) for pair in pairwise(edges)]
-        self._poolings = [default_pooling(data) for data in self._questions]
-
-        encoder = pretrained_encoder(settings)
-        self.text, self.words = encoder.text, encoder.words
-        self._windows = [
-            keep_ends(own, _WINDOWS_TRAINED, settings.truncation)
-            for own in encoder.text.windows(first.texts, first.contexts)
-        ]
-        self.inputs = list(chain.from_iterable(self._windows))
-        self.lengths: Ints = np.array([len(own[0].ids) for own in self._windows])
-        self._sampler = EasyItemSampler(self._questions, settings.easy_share, settings.seed)
-
-        self._reader = JuryReader(encoder, classes=edges[-1], attends=settings.fusion_layers > 0)
-        self._jurors = JurorTable(
-            torch.tensor(self._known_vectors(job), dtype=torch.float32),
-            classes=edges[-1],
-            frozen=settings.embedding_is_frozen or not settings.use_annotators,
-        )
-        self.network: nn.Module = nn.ModuleList([self._reader, self._jurors])
-        for data, columns in zip(job.training, self._columns, strict=True):
-            start_head(self._reader, columns, data.with_gold_as_votes(), settings)
-            if self._jurors.own.requires_grad and len(data.voters) > 1:
-                self._jurors.own.data[:, columns] = torch.from_numpy(relative_biases(data))
-
-    def _known_vectors(self, job: FitJob) -> Floats:
-        if not job.settings.use_annotators or job.settings.embedding == "learnt":
-            return np.zeros((len(job.training[0].annotators), 0))
-        return np.hstack([annotator_vectors(d, job.settings, learnt_size=0) for d in job.training])
-
-    def instances(self, epoch: int) -> Ints:
-        return self._sampler.items(epoch)
-
-    def parameter_groups(self) -> list[dict[str, Any]]:
-        head = [p for name, p in self._reader.named_parameters() if not name.startswith("encoder")]
-        return [
-            {"params": list(self._reader.encoder.parameters())},
-            {"params": head, "lr": _HEAD_RATE},
-            {"params": list(self._jurors.parameters()), "lr": _JUROR_RATE},
-        ]
-
-    def loss(self, batch: Ints, whole: Ints) -> Tensor:
-        read, is_window = self._read(batch)
-        with torch.autocast(read.device.type, enabled=False):
-            table = self._jurors()
-            # The last row, which the annotator -1 selects, answers for anonymous votes.
-            table = torch.cat([table, table.mean(dim=0, keepdim=True)])
-            losses = []
-            for data, columns, pooling in zip(
-                self._questions, self._columns, self._poolings, strict=True
-            ):
-                features = read[..., columns]
-                scores = pooling.sharpness * features[:, :, 1] @ read.new_tensor(pooling.alarm)
-                attention = scores.masked_fill(~is_window, -torch.inf).softmax(dim=1)
-                pooled = (attention[..., None, None] * features).sum(dim=1)
-                rows = torch.cat([table[:, columns], table[:, -RANK:]], dim=1)
-                losses.append(self._question_loss(data, pooled, rows, batch, whole))
-        votes = sum(data.vote_weight.sum() for data in self._questions)
-        return torch.stack(losses).mean() + JUROR_PENALTY * self._jurors.own.square().sum() / votes
-
-    def _read(self, batch: Ints) -> tuple[Tensor, Tensor]:
-        """Features by item and window, and which of those windows exist."""
-        encoder, windows = self._reader.encoder, [one for at in batch for one in self._windows[at]]
-        lengths = [len(tokens.ids) for tokens in windows]
-        groups = list(prediction_batches(lengths, _TOKENS_IN_A_GROUP, most_padding=_MOST_PADDING))
-        read = torch.cat(
-            [
-                self._reader(*encoder.tensors(encoder.text.pad([windows[at] for at in group])))
-                for group in groups
-            ]
-        )
-        counts = np.array([len(self._windows[at]) for at in batch])
-        is_window = np.arange(counts.max()) < counts[:, None]
-        places = np.zeros(is_window.shape, dtype=int)
-        places[is_window] = np.argsort(np.concatenate(groups))
-        by_item = read.index_select(0, torch.as_tensor(places.ravel(), device=read.device))
-        return by_item.unflatten(0, places.shape), torch.as_tensor(is_window, device=read.device)
-
-    def _question_loss(
-        self, data: Coded, read: Tensor, table: Tensor, batch: Ints, whole: Ints
-    ) -> Tensor:
-        def indices(values: Ints) -> Tensor:
-            return torch.as_tensor(values, device=read.device)
-
-        (votes, places), weights = data.votes_of_batch(batch), self._sampler.weights[batch]
-        rows = table.index_select(0, indices(data.vote_annotator[votes] % len(table)))
-        bias, mix = rows.tensor_split([len(data.classes)], dim=1)
-        of_vote = read.index_select(0, indices(places))
-        logits = of_vote[:, 1] + bias + (mix[:, :, None] * of_vote[:, 2:]).sum(dim=1)
-        on_votes = _losses(logits, indices(data.vote_label[votes]), data.ordered)
-        on_votes = on_votes @ read.new_tensor(weights[places] * data.vote_weight[votes])
-        gold = data.gold[batch]
-        on_gold = _losses(read[:, 0], indices(gold.clip(min=0)), data.ordered)
-        on_gold = on_gold @ read.new_tensor(weights * (gold >= 0))
-        return on_votes / votes_in_share(data, batch, whole) + _GOLD_WEIGHT * on_gold / len(batch)
-
-    def validate(self) -> tuple[JuryBackend, list[HeldOut]]:
-        reader, first = (
-            TorchReader(self._reader, self._settings.mixed_precision),
-            self._validation[0],
-        )
-        read = read_texts(reader, first.texts, first.contexts)
-        calibrated, held_out = [], []
-        for raw, data, trained in zip(
-            self._raw_jurors(), self._validation, self._questions, strict=True
-        ):
-            jurors = fit_calibration([Unseen(raw, read, data.with_gold_as_votes())]).applied(raw)
-            calibrated.append(jurors)
-            held_out.append(predictions(jurors, read, data, Panel.equal(trained.voters)))
-        return JuryBackend(reader, tuple(calibrated)), held_out
-
-    @torch.no_grad()
-    def _raw_jurors(self) -> list[Jurors]:
-        table, identity = self._jurors().cpu().double().numpy(), np.eye(self._reader.classes)
-        return [
-            Jurors(
-                np.hstack([table[:, columns], table[:, -RANK:]]), 1.0, identity[:, columns], pooling
-            )
-            for columns, pooling in zip(self._columns, self._poolings, strict=True)
-        ]
-
-
-def _losses(logits: Tensor, labels: Tensor, ordered: bool) -> Tensor:
-    """Cross-entropy and, on a scale, the ranked probability score: near misses cost less."""
-    losses = nn.functional.cross_entropy(logits, labels, reduction="none")
-    if ordered:
-        gaps = logits.softmax(dim=1) - nn.functional.one_hot(labels, logits.shape[1])
-        losses = losses + gaps.cumsum(dim=1).square().sum(dim=1)
-    return losses
-
+_KEPT_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 make_task = JuryTask
-fit = partial(fit_network, make_task=make_task)
+
+
+@dataclass
+class _Run:
+    """What one run made of its validation items, before training and after."""
+
+    validation: list[Coded]
+    jurors: list[Jurors]
+    before: WindowFeatures | None
+    after: WindowFeatures
+
+    def unseen(self, question: int, kept_share: float) -> Unseen:
+        """Interpolated features stand in for those of interpolated weights."""
+        read = self.after
+        if self.before:
+            values = self.before.values + kept_share * (read.values - self.before.values)
+            read = read._replace(values=values)
+        return Unseen(self.jurors[question], read, self.validation[question].with_gold_as_votes())
+
+
+class _Runs:
+    """Trains one job after another, and keeps the sums of their first and last weights."""
+
+    task: JuryTask
+
+    def __init__(self) -> None:
+        self.runs: list[_Run] = []
+        self._first: dict[str, Tensor] = {}
+        self._last: dict[str, Tensor] = {}
+        self._before: WindowFeatures | None = None
+
+    def train(self, job: FitJob) -> Fitted:
+        fitted = fit_network(job, self._make_task, is_first=not self.runs)
+        self._add_weights(self._last)
+        task = self.task
+        self.runs.append(_Run(job.validation, task.raw_jurors(), self._before, task.last_read))
+        return fitted
+
+    def _make_task(self, job: FitJob) -> JuryTask:
+        self.task = JuryTask(job)
+        if job.start:
+            self._add_weights(self._first)
+            self.task.reader.to(choose_device(job.settings.device))
+            self._before = self.task.read(job.validation)
+        return self.task
+
+    def _add_weights(self, sums: dict[str, Tensor]) -> None:
+        for name, weight in self.task.reader.named_parameters():
+            if weight.requires_grad:
+                sums[name] = weight.detach().cpu() + sums.get(name, 0)
+
+    def best_kept_share(self, job: FitJob) -> float:
+        # Held-out votes cannot show what a correction is worth, since none is among them.
+        if not job.start or any(data.is_corrected.any() for data in job.training):
+            return 1.0
+
+        def loss(share: float) -> float:
+            parts = (
+                [run.unseen(at, share) for run in self.runs] for at in range(len(job.training))
+            )
+            return sum(fit_calibration(own).loss for own in parts)
+
+        return min(_KEPT_SHARES, key=loss)
+
+    def average(self, kept_share: float) -> list[Jurors]:
+        """Leave the last run's reader with the mean weights, and give the mean jurors."""
+        for name, last in self._last.items():
+            mixed = self._first[name].lerp(last, kept_share) if self._first else last
+            self.task.reader.get_parameter(name).data.copy_(mixed / len(self.runs))
+        return [_mean(own) for own in zip(*(run.jurors for run in self.runs), strict=True)]
+
+
+def _mean(jurors: Sequence[Jurors]) -> Jurors:
+    effects = [one.effects for one in jurors if one.effects is not None]
+    table = np.mean([one.table for one in jurors], axis=0)
+    return replace(jurors[0], table=table, effects=np.mean(effects, axis=0) if effects else None)
+
+
+def fit(job: FitJob) -> Fitted:
+    if not job.start:
+        return fit_network(job, JuryTask)
+    runs = _Runs()
+    fitted = runs.train(job)
+    if (kept_share := runs.best_kept_share(job)) == 1:
+        return fitted
+    runs.average(kept_share)
+    backend, held_out = runs.task.validate()
+    return replace(fitted, backend=backend, held_out=held_out, kept_share=kept_share)
+
+
+def fit_folds(job: FitJob, folds: Sequence[FitJob]) -> Fitted:
+    """`job` has all the folds' items to train on, and any dev items to validate on."""
+    runs = _Runs()
+    for number, fold in enumerate(folds, 1):
+        console.note(f"Fold {number} of {len(folds)}.")
+        fitted = runs.train(fold)
+    kept_share = runs.best_kept_share(job)
+    raw, scored = runs.average(kept_share), runs.runs
+    if job.validation:
+        scored = [*scored, _Run(job.validation, raw, None, runs.task.read(job.validation))]
+
+    calibrated, held_out = [], []
+    for at, data in enumerate(job.training):
+        parts = [run.unseen(at, kept_share) for run in scored]
+        calibration, population = fit_calibration(parts), Panel.equal(data.voters)
+        calibrated.append(calibration.applied(raw[at]))
+        each = (
+            predictions(calibration.applied(part.jurors), part.read, run.validation[at], population)
+            for part, run in zip(parts, scored, strict=True)
+        )
+        held_out.append(pooled(list(each)))
+    backend = JuryBackend(runs.task.runner(), tuple(calibrated))
+    return replace(fitted, backend=backend, held_out=held_out, kept_share=kept_share)

@@ -9,6 +9,9 @@ import numpy as np
 from annobert.arrays import Floats, Ints
 from annobert.data.coded import Coded
 
+# Until held-out long texts say otherwise.
+_LENGTH_PENALTY = 0.25
+
 
 class WindowFeatures(NamedTuple):
     """What a reader gives. Each text's windows are consecutive, and a short text has one."""
@@ -51,7 +54,7 @@ class WindowPooling:
 
     def length_logits(self, counts: Ints) -> Floats:
         """Logits that raise each text's alarm score by the logarithm of its windows."""
-        return np.outer(np.log(counts), self.alarm / max(self.alarm @ self.alarm, 1e-9))
+        return np.outer(np.log(counts), self.alarm / max(float(self.alarm @ self.alarm), 1e-9))
 
 
 def default_pooling(data: Coded) -> WindowPooling:
@@ -59,4 +62,4 @@ def default_pooling(data: Coded) -> WindowPooling:
     classes = len(data.classes)
     usual = data.shares.sum(axis=0).argmax() if data.positive is None else 1 - data.positive
     alarm = np.where(np.arange(classes) == usual, -1.0, 1 / (classes - 1))
-    return WindowPooling(alarm, sharpness=0.0 if data.ordered else 1.0)
+    return WindowPooling(alarm) if data.ordered else WindowPooling(alarm, 1.0, _LENGTH_PENALTY)

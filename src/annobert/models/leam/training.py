@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy
 from annobert.arrays import Ints
 from annobert.data.label_words import label_words
 from annobert.decision.choosing import HeldOut
-from annobert.encoders.encoder import pretrained_encoder
+from annobert.encoders.pretrained import pretrained_encoder
 from annobert.encoders.tokens import InputBuilder
 from annobert.fitting.job import FitJob
 from annobert.fitting.loop import fit_network

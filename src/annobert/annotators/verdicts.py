@@ -1,4 +1,4 @@
-"""`annobert.audit`: who is careless, who holds a different view, and where one cannot tell."""
+"""Who is careless, who holds a different view, and where one cannot tell."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +12,11 @@ from annobert.annotators.check import busiest_pairs
 from annobert.annotators.peers import Peers, severities
 from annobert.arrays import Bools, Floats
 from annobert.data.coded import Coded
-from annobert.data.dataset import require_ids
 from annobert.errors import counted, quoted
-from annobert.io.reading import as_dataset
 from annobert.stats import intervals
 
 CARELESS, DIFFERENT, UNKNOWN = "careless", "different view", "cannot tell"
+SWAPPED = "Votes against the others consistently: are the labels swapped?"
 # The order in which they are worth reading.
 FLAG_ORDER = {CARELESS: 0, DIFFERENT: 1, "": 2, UNKNOWN: 3}
 
@@ -39,40 +38,17 @@ class Verdict:
     word: str = ""
 
 
-def audit(data: Any) -> pd.DataFrame:
-    """Tell careless annotators from those with a different view. No vote is removed.
-
-    Args:
-        data: A Dataset, or anything that `read` takes.
-
-    Returns:
-        A row for each annotator: their habits with 95% intervals, a `flag` and its `evidence`. The
-        flag is "careless", "different view", "cannot tell" or "". With several questions, an
-        annotator has a row for each, and `question` says which.
-
-    Example:
-        >>> annobert.audit(data).loc["flips_a_coin", "flag"]
-        'careless'
-    """
-    data = as_dataset(data)
-    require_ids(data, "An audit")
-    if data.by_question:
-        tables = {one.question: audit(one) for one in data.by_question if one.annotators}
-        return pd.concat(tables, names=["question"]).reset_index("question")
-    table, _ = audit_votes(Coded(data))
-    words = table.pop("word")
-    table["evidence"] += [f" {quoted(word)}." if word else "" for word in words]
-    return table
-
-
-def audit_votes(data: Coded) -> tuple[pd.DataFrame, Peers]:
+def audit_votes(data: Coded, expected: Floats | None = None) -> tuple[pd.DataFrame, Peers]:
+    """`expected` is what a model expects the others to say, in place of their own votes."""
+    data = data.with_known_voters()
     has_ally = _has_ally(data)
-    peers = Peers(data)
+    peers = Peers(data, expected=expected)
     verdicts = _verdicts(peers, has_ally)
-    is_careless = np.array([verdict.flag == CARELESS for verdict in verdicts])
+    is_unusable = np.array([one.flag == CARELESS or one.evidence == SWAPPED for one in verdicts])
     table = _table(peers)
-    if is_careless.any():  # Beside random votes, everyone else would seem to lean.
-        before, peers = peers.compared, Peers(data, set_aside=is_careless)
+    # Beside random or swapped votes, everyone else would seem to lean.
+    if is_unusable.any() and not is_unusable.all() and expected is None:
+        before, peers = peers.compared, Peers(data, set_aside=is_unusable)
         is_stranded = (peers.compared < _LEAST_COMPARED) & (before >= _LEAST_COMPARED)
         table = _table(peers).mask(pd.Series(is_stranded, table.index), table, axis=0)
         verdicts = _verdicts(peers, has_ally)
@@ -117,7 +93,9 @@ def _verdicts(peers: Peers, has_ally: Bools) -> list[Verdict]:
 
 def _verdict(peers: Peers, at: int, telling: tuple[str, float], has_ally: bool) -> Verdict:
     votes = peers.votes_of.get(at, np.zeros(0, dtype=int))
-    shared = f"{counted(len(votes), 'vote')} on texts that others labelled"
+    shared = counted(len(votes), "vote") + (
+        "" if peers.by_model else " on texts that others labelled"
+    )
     if len(votes) < _LEAST_COMPARED:
         return Verdict(UNKNOWN, f"Too few to judge: {shared}.")
     if len(peers.data.classes) < 2:
@@ -148,14 +126,17 @@ def _verdict(peers: Peers, at: int, telling: tuple[str, float], has_ally: bool) 
 
 def _reader(peers: Peers, at: int, is_opposite: bool, by_word: Verdict) -> Verdict:
     if is_opposite:
-        return Verdict(DIFFERENT, "Votes against the others consistently: are the labels swapped?")
-    agrees = f"Follows the texts, and agrees with the others {peers.agreement[at]:.0%} of the time."
+        return Verdict(DIFFERENT, SWAPPED)
+    would = "would agree" if peers.by_model else "agrees"
+    agrees = (
+        f"Follows the texts, and {would} with the others {peers.agreement[at]:.0%} of the time."
+    )
     gaps, errors, spreads = peers.leanings
     strengths = np.abs(gaps[at]) / np.maximum(_LEANING_ERRORS * errors[at], _LEANING_SIZE * spreads)
     most = int(strengths.argmax())
     if leans := strengths[most] >= 1:
         said = _leaning(peers.data, gaps[at, most], most if len(strengths) > 1 else None)
-        agrees += f" {said} than they do on the same texts."
+        agrees += f" {said} than they {'would' if peers.by_model else 'do'} on the same texts."
     if by_word.word:
         return Verdict(DIFFERENT, f"{agrees} {by_word.evidence}", by_word.word)
     return Verdict(DIFFERENT if leans else "", agrees)

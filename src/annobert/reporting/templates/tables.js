@@ -1,0 +1,55 @@
+// Search, sorting and more rows on request, for each long table.
+
+const ROWS_AT_FIRST = 15;
+const ROWS_TO_ADD = 200;
+const byNumber = new Intl.Collator(undefined, { numeric: true }).compare;
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+/** A cell with no figure goes last, in either direction. */
+function compare(one, other, direction) {
+  if (one.dataset.order === undefined) return direction * byNumber(one.textContent, other.textContent);
+  const [first, second] = [Number(one.dataset.order), Number(other.dataset.order)];
+  return Number.isNaN(first) - Number.isNaN(second) || direction * (first - second) || 0;
+}
+
+function enhance(listing) {
+  const body = listing.querySelector("tbody");
+  const rows = [...body.rows];
+  const words = new Map(rows.map((row) => [row, row.textContent.toLowerCase()]));
+  const search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search this table", autocomplete: "off" });
+  const said = element("span", { className: "aside shown", role: "status" });
+  const more = element("button", { type: "button", textContent: "Show more" });
+  let most = ROWS_AT_FIRST;
+
+  const show = () => {
+    const wanted = search.value.trim().toLowerCase();
+    const found = rows.filter((row) => words.get(row).includes(wanted));
+    body.replaceChildren(...found.slice(0, most));
+    said.textContent = `Showing ${body.rows.length.toLocaleString("en")} of ${found.length.toLocaleString("en")}. `;
+    more.hidden = found.length <= most;
+  };
+  search.oninput = show;
+  more.onclick = () => {
+    most += ROWS_TO_ADD;
+    show();
+  };
+  const titles = [...listing.querySelectorAll("thead th")];
+  titles.forEach((title, column) => {
+    const button = element("button", { type: "button", textContent: title.textContent });
+    button.onclick = () => {
+      const direction = title.ariaSort === "ascending" ? -1 : 1;
+      for (const other of titles) other.ariaSort = null;
+      title.ariaSort = direction > 0 ? "ascending" : "descending";
+      rows.sort((one, other) => compare(one.cells[column], other.cells[column], direction));
+      show();
+    };
+    title.replaceChildren(button);
+  });
+  if (rows.length > ROWS_AT_FIRST) {
+    listing.prepend(search);
+    listing.append(said, more);
+    show();
+  }
+}
+
+document.querySelectorAll(".listing").forEach(enhance);

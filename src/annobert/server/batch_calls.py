@@ -1,0 +1,77 @@
+"""Google's batches: several HTTP requests as the parts of one multipart/mixed body."""
+
+import asyncio
+import re
+import uuid
+from email.parser import BytesHeaderParser, BytesParser
+from http import HTTPStatus
+from urllib.parse import unquote, urlsplit
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Scope
+
+from annobert import limits
+from annobert.server.refusals import PERSPECTIVE_PATH, SUGGEST_PATH, Refusal
+
+# What a part takes from the whole request, unless it has its own.
+_INHERITED = (b"authorization", b"x-goog-api-key", b"host", b"origin")
+
+
+async def answer_batch(app: ASGIApp, request: Request, body: bytes) -> Response:
+    """Each part goes through `app` as a request of its own, so each is checked for the key."""
+    kind = request.headers.get("content-type", "")
+    wrong = Refusal(400, f"Send multipart/mixed with 1 to {limits.CALLS_IN_A_BATCH} calls.")
+    if not kind.lower().startswith("multipart/mixed") or body.lower().count(b"multipart/") > 8:
+        raise wrong
+    message = BytesParser().parsebytes(f"Content-Type: {kind}\r\n\r\n".encode("latin-1") + body)
+    parts = list(message.walk())[1:]
+    if not 0 < len(parts) <= limits.CALLS_IN_A_BATCH or any(one.is_multipart() for one in parts):
+        raise wrong
+    calls = (_call(app, request.scope, bytes(one.get_payload(decode=True))) for one in parts)
+    boundary, pieces = f"batch_{uuid.uuid4().hex}", []
+    for part, (status, reply) in zip(parts, await asyncio.gather(*calls), strict=True):
+        own_id = re.sub(r"[^ -~]|[<>]", "", str(part.get("Content-ID", "")))
+        head = (
+            f"--{boundary}\r\nContent-Type: application/http\r\n"
+            f"Content-ID: <response-{own_id}>\r\n\r\n"
+            f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n"
+            f"Content-Type: application/json; charset=UTF-8\r\nContent-Length: {len(reply)}\r\n\r\n"
+        )
+        pieces.append(head.encode() + reply + b"\r\n")
+    content = b"".join([*pieces, f"--{boundary}--\r\n".encode()])
+    return Response(content, media_type=f"multipart/mixed; boundary={boundary}")
+
+
+async def _call(app: ASGIApp, outer: Scope, part: bytes) -> tuple[int, bytes]:
+    head, *rest = re.split(rb"\r?\n\r?\n", part.lstrip(), maxsplit=1)
+    line, _, fields = head.partition(b"\n")
+    words = re.fullmatch(r"POST ([^\s\[\]]+)(?: HTTP/\S+)?\s*", line.decode("latin-1"))
+    address = urlsplit(words[1] if words else "")
+    path = next(
+        (p for p in (PERSPECTIVE_PATH, SUGGEST_PATH) if unquote(address.path).endswith(p)), None
+    )
+    if path is None:
+        refusal = Refusal(404, "A batch takes POST to comments:analyze or comments:suggestscore.")
+        return 404, bytes(refusal.response(PERSPECTIVE_PATH).body)
+    own = [
+        (name.lower().encode(), str(value).encode("latin-1", "replace"))
+        for name, value in BytesHeaderParser().parsebytes(fields).items()
+        if name.lower() in {"authorization", "x-goog-api-key"}
+    ]
+    scope = {
+        **outer,
+        "path": path,
+        "raw_path": path.encode(),
+        "query_string": b"&".join([outer["query_string"], address.query.encode("latin-1")]),
+        "headers": [*own, *(pair for pair in outer["headers"] if pair[0] in _INHERITED)],
+    }
+    unread: asyncio.Queue[Message] = asyncio.Queue()
+    unread.put_nowait({"type": "http.request", "body": b"".join(rest)})
+    sent: list[Message] = []
+
+    async def keep(message: Message) -> None:
+        sent.append(message)
+
+    await app(scope, unread.get, keep)
+    return sent[0]["status"], b"".join(message.get("body", b"") for message in sent)
