@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The public datasets, for `make bench`. Empty means the cache that `annobert download` fills.
 DATA ?=
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench lowest lock
 
 install: .venv/.all
 
@@ -24,6 +24,20 @@ lint: .venv/.dev
 bench: .venv/.bench
 	$(if $(DATA),,$(BIN)/annobert download guest lewidi)
 	$(BIN)/python benchmarks/run_all.py $(DATA)
+
+# The oldest versions that pyproject.toml allows must run the demo and an export.
+lowest: .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[all]"
+	.venv/lowest/bin/annobert demo --out .venv/lowest/demo
+	.venv/lowest/bin/annobert export .venv/lowest/demo/model --int8 --out .venv/lowest/exported
+	.venv/lowest/bin/annobert predict .venv/lowest/exported examples/comments.txt
+
+# Rewrites constraints.txt from what .venv has. To upgrade, empty it and remove .venv first.
+lock: .venv/.bench
+	{ echo "# What development and CI install, from \`make lock\`. pyproject.toml's ranges stay open."; \
+	  $(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' | grep -v -i -E '^(nvidia|cuda|triton)'; \
+	} > constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -9,7 +9,7 @@ from hypothesis import settings
 
 import annobert
 from annobert.cli.app import main
-from annobert.demo import sample_votes
+from annobert.demo import sample_votes, two_question_votes
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -78,6 +78,24 @@ def export_folder(jury, tmp_path_factory):
     folder = tmp_path_factory.mktemp("export") / "model"
     annobert.export(jury, folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def two_questions(train, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two") / "model"
+    train(annobert.read(two_question_votes(), groups=GROUPS), epochs=4, out=folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def ready():
+    return annobert.load("builtin:moderation", mixed_precision="off")
+
+
+@pytest.fixture
+def said(capsys, caplog):
+    """Gives the notes and warnings so far. Warnings go to logging, where that has a handler."""
+    return lambda: capsys.readouterr().err + caplog.text
 
 
 @pytest.fixture

@@ -1,15 +1,22 @@
+import ast
 import csv
+import json
 import os
 import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
+
+import annobert
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -91,3 +98,64 @@ def serving(model, log, *flags, key="", command=COMMAND):
             yield wait_for(lambda: re.search(r"http://\S+", log.read_text()), process)[0], process
         finally:
             process.send_signal(signal.SIGTERM)
+
+
+def advice(message):
+    """Each option with a value that a message suggests, as keywords to pass."""
+    found = re.findall(r"\b(\w+)=('[^']*'|\[[^\]]*\]|True|False)", str(message))
+    return [{name: ast.literal_eval(value)} for name, value in found]
+
+
+def read_as_advised(source, **options):
+    """Fails unless reading asks, and its first suggestion then reads."""
+    with pytest.raises(annobert.AnnoBERTError) as asked:
+        annobert.read(source, **options)
+    return annobert.read(source, **options, **advice(asked.value)[0])
+
+
+@contextmanager
+def on_loopback(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def by_whoever_voted(sample):
+    """Texts whose label depends only on who labelled them."""
+    texts = sample.items["text"][::4]
+    return votes(
+        *((text, *[("mild", "fine"), ("strict", "rude")][at % 2]) for at, text in enumerate(texts))
+    )
+
+
+def code_blocks(page, *languages):
+    found = re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    return [(language, code) for language, code in found if language in languages]
+
+
+@contextmanager
+def on_a_phone(browser, *, dark=False):
+    size = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    theme = [{"name": "prefers-color-scheme", "value": "dark" if dark else "light"}]
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": theme})
+    try:
+        yield
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
+
+
+def requested_urls(browser):
+    """Since the last call."""
+    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
+    asked = [e["params"]["request"]["url"] for e in events if e["method"].endswith("WillBeSent")]
+    return [url for url in asked if not url.startswith(("data:", "blob:"))]
+
+
+def is_dark(browser):
+    colour = browser.execute_script("return getComputedStyle(document.body).backgroundColor")
+    return max(map(int, re.findall(r"\d+", colour))) < 60

@@ -94,10 +94,10 @@ def test_traps_are_found_and_clean_data_has_none(sample, encoder):
     assert "vote_count_tells_label" in traps(votes(*telling))
 
 
-def test_an_emoji_that_the_encoder_cannot_see(train, capsys):
-    rows = [(f"post {n} {'😀🖕'[n % 2]}", "a", str(n % 2)) for n in range(30)]
+def test_a_character_that_the_encoder_cannot_see(train, said):
+    rows = [(f"post {n} {'猫犬'[n % 2]}", "a", str(n % 2)) for n in range(30)]
     train(votes(*rows))
-    assert "roberta" in capsys.readouterr().err
+    assert "roberta" in said()
 
 
 def test_the_command_lists_rows_left_out(cli, tmp_path):

@@ -15,7 +15,7 @@ from annobert.demo import NEW_COMMENTS
 def test_the_demo_shows_two_annotators_disagreeing(cli, tmp_path):
     printed = cli("demo", "--out", tmp_path).out
     assert "model-written" in printed and (tmp_path / "report.html").exists()
-    model = annobert.load(tmp_path / "model")
+    model = annobert.load(tmp_path / "model")["rudeness"]
     texts = [NEW_COMMENTS["sarcastic"], NEW_COMMENTS["swearing"]]
     assert list(model.predict(texts, "minds_sarcasm")["label"]) == ["rude", "fine"]
     assert list(model.predict(texts, "minds_swearing")["label"]) == ["fine", "rude"]

@@ -7,17 +7,12 @@ import subprocess
 from contextlib import chdir
 
 import pytest
-from helpers import ROOT, serving
+from helpers import ROOT, code_blocks, serving
 
 import annobert
 from annobert.cli.app import app
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, *languages):
-    found = re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    return [(language, code) for language, code in found if language in languages]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.fixture
@@ -30,7 +25,7 @@ def clone(tmp_path, encoder):
 
 
 def test_the_tutorial_and_then_serving(clone, cli, capsys):
-    for language, code in blocks("docs/tutorial.md", "sh", "python"):
+    for language, code in code_blocks("docs/tutorial.md", "sh", "python"):
         if language == "python":
             exec(code, {})
             continue
@@ -40,7 +35,7 @@ def test_the_tutorial_and_then_serving(clone, cli, capsys):
                 cli(command, *arguments)
     assert command == "serve"
     with serving(arguments[0], clone / "log", *arguments[1:]) as (address, _):
-        for language, code in blocks("docs/serving.md", "sh", "python"):
+        for language, code in code_blocks("docs/serving.md", "sh", "python"):
             code = code.replace("http://127.0.0.1:8000", address)
             if language == "sh":
                 assert b"probabilities" in subprocess.check_output(shlex.split(code))
@@ -49,14 +44,24 @@ def test_the_tutorial_and_then_serving(clone, cli, capsys):
                 assert re.search(r"0\.\d+", capsys.readouterr().out)
 
 
-def test_the_readmes_python(clone, capsys):
-    ((_, code),) = blocks("README.md", "python")
-    exec(code, {})
+def test_the_readmes_examples(clone, cli, capsys):
+    commands = [
+        shlex.split(line)
+        for _, code in code_blocks("README.md", "sh")
+        for line in code.splitlines()
+    ]
+    first = commands[0]
+    assert (
+        first[:2] == ["pip", "install"]
+        and "insult" in cli(*first[first.index("annobert") + 1 :]).out
+    )
+    for _, code in code_blocks("README.md", "python"):
+        exec(code, {})
     assert "p_rude" in capsys.readouterr().out
 
 
 def test_the_example_grid(clone, cli):
-    ((_, grid),) = blocks("docs/experiments.md", "toml")
+    ((_, grid),) = code_blocks("docs/experiments.md", "toml")
     (clone / "grid.toml").write_text(grid)
     assert "6 runs to do" in cli("experiment", "grid.toml", "--out", "runs", "--estimate").err
 

@@ -2,17 +2,18 @@
 
 import hashlib
 import os
+import re
 import shutil
-import threading
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 
 import pandas as pd
 import pytest
-from helpers import FIXTURES, kill_when
+from helpers import FIXTURES, ROOT, kill_when, on_loopback
 
+import annobert
 from annobert.demo import sample_votes
-from annobert.experiments import releases
+from annobert.experiments import download, releases
 from annobert.experiments.grid import built_in_names
 
 STORED = FIXTURES / "format_1" / "experiment"
@@ -100,10 +101,8 @@ def test_a_grid_of_ones_own(cli, sample_file, tmp_path):
 def mirror(tmp_path):
     (tmp_path / "remote").mkdir()
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "remote")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with on_loopback(handler) as address:
+        yield address
 
 
 def test_a_download_is_checked_and_credited(cli, mirror, tmp_path, monkeypatch):
@@ -117,3 +116,28 @@ def test_a_download_is_checked_and_credited(cli, mirror, tmp_path, monkeypatch):
     (tmp_path / "remote" / "a b.csv").write_text("right")
     assert "By them." in cli(*arguments).out
     assert (tmp_path / "data" / "set" / "a.csv").read_text() == "right"
+
+
+def test_a_grid_takes_folds_a_list_of_files_and_any_score(cli, tmp_path):
+    table = sample_votes()
+    table[:700].to_csv(tmp_path / "a.csv", index=False)
+    table[700:].to_csv(tmp_path / "b.csv", index=False)
+    (tmp_path / "g.toml").write_text(
+        'seeds = 1\nfolds = 3\nscores = ["average_precision", "vote_error_rate"]\n'
+        '[datasets]\nours = ["a.csv", "b.csv"]\n[settings]\nmodel = "tfidf"\n'
+    )
+    assert (
+        "error rate on votes" in cli("experiment", tmp_path / "g.toml", "--out", tmp_path / "o").out
+    )
+    tuned = pd.read_csv(tmp_path / "o" / "g.csv").iloc[1]
+    assert tuned["items"] == annobert.read(table).items["split"].eq("train").sum()
+    assert tuned["average_precision"] > 0.6 and 0 < tuned["vote_error_rate"] < 0.4
+
+
+def test_download_knows_every_set_that_the_recipe_reads():
+    files = {
+        file.local for one in download.find_releases(["moderation"]).values() for file in one.files
+    }
+    recipe = "".join(path.read_text("utf-8") for path in ROOT.glob("recipes/moderation/*.py"))
+    named = set(re.findall(r'"(\w+/[\w.]+\.[ct]sv)"', recipe))
+    assert len(named) > 6 and named <= files

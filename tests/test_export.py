@@ -34,11 +34,15 @@ def test_an_export_names_no_path_and_can_be_adapted(export_folder, tmp_path):
     assert (shares(annobert.load(tmp_path / "m")) == shares(exported)).all()
 
 
-def test_int8_is_smaller_and_near(jury, export_folder, tmp_path):
+def test_int8_is_smaller_near_and_the_same_in_any_batch(jury, export_folder, tmp_path):
     annobert.export(jury, tmp_path / "m", int8=True)
     np.testing.assert_allclose(shares(annobert.load(tmp_path / "m")), shares(jury), atol=0.08)
+    quick = annobert.load(tmp_path / "m")
+    np.testing.assert_allclose(
+        np.vstack([shares(quick, [text]) for text in TEXTS]), shares(quick), atol=1e-9
+    )
     sizes = [(folder / "reader.onnx").stat().st_size for folder in (tmp_path / "m", export_folder)]
-    assert sizes[0] < sizes[1] - 10**6
+    assert sizes[0] < sizes[1] / 3
 
 
 def test_an_export_that_answers_differently_is_not_saved(jury, tmp_path, monkeypatch):
@@ -55,3 +59,12 @@ def test_only_a_trained_jury_is_exported(saved, export_folder, tmp_path):
     ]:
         with pytest.raises(AnnoBERTError, match=message):
             annobert.export(model, tmp_path / "m")
+
+
+def test_a_network_that_is_not_plain_bert_is_traced(train, sample, tmp_path):
+    model = train(sample, fusion_layers=1, mixed_precision="off")
+    exported = annobert.export(model, tmp_path / "m", int8=True)
+    np.testing.assert_allclose(shares(exported), shares(model), atol=0.08)
+    np.testing.assert_allclose(
+        np.vstack([shares(exported, [text]) for text in TEXTS]), shares(exported), atol=1e-9
+    )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import GROUPS, TEXTS, shares, votes
+from helpers import GROUPS, TEXTS, by_whoever_voted, shares, votes
 from sklearn.metrics import f1_score, log_loss
 
 import annobert
@@ -57,7 +57,7 @@ def test_context_is_read(train, jury):
         jury.predict(["a"], context=["b"])
 
 
-@pytest.mark.parametrize("texts", [[None], [1], pd.DataFrame({"text": ["a"]}), ["x" * 100_001], 5])
+@pytest.mark.parametrize("texts", [[1], pd.DataFrame({"text": ["a"]}), ["x" * 100_001], 5])
 def test_what_is_not_a_text_is_refused(jury, texts):
     with pytest.raises(AnnoBERTError, match="texts"):
         jury.predict(texts)
@@ -132,9 +132,34 @@ def test_a_model_without_views_says_so(saved):
         saved("tfidf")[1].compare(TEXTS, "easy", "touchy")
 
 
-def test_the_papers_network_can_be_told_who_voted(saved, sample):
+def test_the_papers_network_can_be_told_who_voted(train, sample):
+    table = by_whoever_voted(sample)
+    model = train(
+        table,
+        model="annobert",
+        embedding="learnt",
+        label_text=False,
+        epochs=4,
+        batch_size=4,
+        learning_rate=3e-4,
+    )
+    unseen = table.assign(text=table["text"].str[::-1])
     alone, told = (
-        annobert.evaluate(saved("annobert")[1], sample, with_annotators=flag, baselines=False)
+        annobert.evaluate(model, unseen, with_annotators=flag, baselines=False)
         for flag in (False, True)
     )
-    assert told["with_annotators"] and told["cross_entropy"] != alone["cross_entropy"]
+    assert told["accuracy"] > 0.9 > 0.7 > alone["accuracy"]
+
+
+def test_a_blank_text_gets_an_empty_row(jury):
+    table = jury.predict(["You idiot.", "", "  ", None])
+    assert table.isna().all(axis=1).tolist() == [False, True, True, True]
+
+
+def test_adapting_can_update_someone_known(jury, newcomers):
+    stricter = annobert.adapt(jury, newcomers[:50].assign(annotator="easygoing_1"), update=True)
+    assert (
+        shares(stricter, newcomers["text"], "easygoing_1")[:, 1].mean()
+        > shares(jury, newcomers["text"], "easygoing_1")[:, 1].mean() + 0.1
+    )
+    assert (shares(stricter, TEXTS, "easygoing_2") == shares(jury, TEXTS, "easygoing_2")).all()

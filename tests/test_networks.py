@@ -1,16 +1,22 @@
 """The networks' parts, each against a reference."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
 import transformers
 from helpers import votes
+from hypothesis import given
+from hypothesis import strategies as st
 
 import annobert
 from annobert.data.coded import Coded
 from annobert.encoders.batching import prediction_batches
+from annobert.encoders.bert import Bert
 from annobert.encoders.cleaning import clean
 from annobert.encoders.cpu_kernels import CpuKernels
+from annobert.encoders.encoder import blank_encoder
 from annobert.encoders.fusion import FusionLayer
 from annobert.encoders.packed import PackedEncoder
 from annobert.encoders.pretrained import pretrained_encoder
@@ -133,3 +139,31 @@ def test_training_only_the_used_rows_is_plain_adam(model, sample, encoder):
         plain.zero_grad()
     moved, expected = (task.words.weight - start for task in tasks)
     assert (moved - expected).norm() < 0.01 * expected.norm()
+
+
+@torch.inference_mode()
+def test_our_bert_is_the_transformers_one(encoder):
+    theirs = pretrained_encoder(annobert.Settings(encoder=encoder)).eval()
+    ours = blank_encoder(theirs.config_values(), theirs.text.tokenizer, theirs.text.settings).eval()
+    ours.load_state_dict(theirs.state_dict())
+    batch = theirs.tensors(
+        theirs.text.pad(theirs.text.encode(["one two three", "four"], ["five", ""]))
+    )
+    assert isinstance(ours.model, Bert)
+    torch.testing.assert_close(
+        ours(*batch)[batch[1] > 0], theirs(*batch)[batch[1] > 0], atol=1e-4, rtol=0
+    )
+
+
+@given(st.integers(0, 3000), st.integers(0, 300))
+def test_windows_cover_every_token_and_fit(saved_inputs, length, context):
+    spans = saved_inputs.all_spans(length, [7] * context)
+    assert spans[0][0] == 0 and spans[-1][1] == length
+    assert all(start < end for (_, end), (start, _) in pairwise(spans))
+    (windows,) = saved_inputs.windows(["word " * length], ["word " * context])
+    assert max(len(one.ids) for one in windows) <= saved_inputs.settings.max_tokens
+
+
+@pytest.fixture(scope="module")
+def saved_inputs(encoder):
+    return pretrained_encoder(annobert.Settings(encoder=encoder)).text

@@ -1,15 +1,21 @@
 """The report, in a real browser."""
 
-import json
+import math
 import re
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
-from helpers import crowd, votes, wait_for
+from helpers import crowd, is_dark, on_a_phone, requested_urls, votes, wait_for
+from scipy.stats import spearmanr
 from selenium.webdriver import Keys
 
 import annobert
+from annobert.data.coded import Coded
 from annobert.demo import sample_votes
+from annobert.reporting import charts
+from annobert.reporting.text_lists import dispute
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
@@ -22,10 +28,12 @@ def open_report(browser, path):
     browser.get(path.as_uri())
     script = """return Object.fromEntries([...document.querySelectorAll('.chart')].map(
         (chart) => [chart.id, chart.querySelectorAll('.point, .js-line, .hm image').length]))"""
-    wait_for(lambda: browser.execute_script(script)["chart-map"], seconds=30)
-    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    asked = [e["params"]["request"]["url"] for e in events if e["method"].endswith("WillBeSent")]
-    assert [url for url in asked if not url.startswith(("data:", "blob:"))] == [path.as_uri()]
+    drawn = (
+        "return [...document.querySelectorAll('.chart')].every((one) => one.querySelector('svg'))"
+    )
+    wait_for(lambda: browser.execute_script(drawn), seconds=30)
+    browser.execute_async_script("setTimeout(arguments[0], 100)")
+    assert requested_urls(browser) == [path.as_uri()]
     assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
     return browser.execute_script(script)
 
@@ -42,7 +50,15 @@ def test_the_charts_are_drawn_and_the_threshold_moves(browser, sample, jury, tmp
     line = "return document.getElementById('chart-threshold').layout.shapes[0].x0"
     assert browser.execute_script(line) == 0.01
     page = browser.find_element("tag name", "body").text
-    assert "may not have read the texts.\n'flips_a_coin'" in page and "part ways" in page
+    assert "may not have read the texts.\n'flips_a_coin'" in page
+    assert "Those groups have 2 annotators and 2 annotators" in page and "False alarms:" in page
+    browser.get("about:blank")
+    browser.back()
+    said, slider = (browser.find_element("id", name) for name in ("at-threshold", "threshold"))
+    wait_for(lambda: said.text, seconds=30)
+    curve = "return JSON.parse(document.getElementById('payload').textContent)[0].curve.thresholds"
+    shown = f"{browser.execute_script(curve)[int(slider.get_attribute('value'))]:.2f}"
+    assert said.text.startswith(f"At {shown}") and slider.get_attribute("aria-valuetext") == shown
 
 
 def test_markup_stays_text_and_hidden_until_clicked(browser, tmp_path):
@@ -60,9 +76,9 @@ def test_a_report_for_sharing_names_nothing(jury, sample, tmp_path):
     files = tuple(replace(file, name="secret_file.csv") for file in sample.files)
     annobert.report(replace(sample, files=files), tmp_path / "r.html", model=jury, anonymous=True)
     page = (tmp_path / "r.html").read_text("utf-8").partition("</script>")[0]
-    assert "Annotator 7" in page and "Group 2" in page
-    for members in re.findall(r"Group \d</bdi>: ([^<]*)", page):
-        assert members.split(", ") == sorted(members.split(", "))
+    # A number could be taken for a real id, and these groups are too small to show.
+    assert len(set(re.findall(r"Annotator [A-Z]{3}\b", page))) == 7
+    assert not re.search(r"Annotator \d|Group [A-Z\d]", page)
     starts = sample_votes()["text"].str.extract(r"([A-Za-z ]{15})", expand=False).dropna()
     for secret in {*sample.annotators, *starts, "touchy", "secret_file", "damn", "bloody"}:
         assert secret not in page
@@ -80,5 +96,149 @@ def test_a_report_for_sharing_names_nothing(jury, sample, tmp_path):
 )
 def test_thin_data_still_gets_a_report(browser, table, tmp_path):
     annobert.report(table, tmp_path / "r.html")
-    assert open_report(browser, tmp_path / "r.html")["chart-map"] == table["annotator"].nunique()
+    open_report(browser, tmp_path / "r.html")
     assert "nan" not in browser.find_element("tag name", "body").text.lower().split()
+
+
+def report_of(browser, table, tmp_path, **options):
+    annobert.report(table, tmp_path / "r.html", **options)
+    open_report(browser, tmp_path / "r.html")
+    return lambda name: browser.find_element("id", name).get_attribute("textContent")
+
+
+def chart(browser, name):
+    return browser.execute_script(
+        f"const {{data, layout}} = document.getElementById('chart-{name}'); return {{data, layout}}"
+    )
+
+
+def test_on_a_scale_nobody_is_called_lenient_and_the_widest_split_comes_first(browser, tmp_path):
+    random = np.random.default_rng(0)
+    rows = [
+        (f"word{n % 9} thing{n % 7} {n}", who, int(random.integers(-1, 1)) - 2 * (who == "harsh"))
+        for n in range(99)
+        for who in ("a", "b", "c", "harsh")
+    ]
+    rows += [("near", f"p{at}", one) for at, one in enumerate([-3, -3, -2, -2, -1, -1])]
+    rows += [("far", f"p{at}", one) for at, one in enumerate([1, 1, 1, -3, -3, -3])]
+    text_of = report_of(browser, votes(*rows).assign(context="what came before"), tmp_path)
+    assert "enien" not in text_of("audit") and "Rates higher" in text_of("audit")
+    first = browser.find_element("css selector", "#disputed tbody tr").get_attribute("textContent")
+    assert "what came beforefar" in first and first.index("“-3”") < first.index("“1”")
+    leaning = {
+        name: x
+        for trace in chart(browser, "audit")["data"]
+        for name, x in zip(trace["text"], trace["x"], strict=True)
+    }
+    topics = chart(browser, "topics")
+    on_topics = topics["data"][0]["z"][topics["layout"]["yaxis"]["ticktext"].index("harsh")]
+    assert leaning["harsh"] < 0 and max(filter(None, on_topics)) < 0
+
+
+def test_an_even_split_is_more_disputed_than_two_to_one():
+    rows = [("lopsided", who, label) for who, label in zip("abc", "xxy", strict=True)]
+    scores = dispute(Coded(annobert.read(votes(*rows, ("even", "a", "x"), ("even", "b", "y")))))
+    assert scores[1] > scores[0] > 0
+
+
+def test_the_map_is_true_or_left_out(browser, sample, tmp_path):
+    report_of(browser, sample, tmp_path)
+    places = {
+        name: (x, y)
+        for trace in chart(browser, "map")["data"]
+        for name, x, y in zip(trace["text"], trace["x"], trace["y"], strict=True)
+    }
+    pairs = annobert.check(sample)["pairs"]
+    distances = [math.dist(*map(places.get, pair["annotators"])) for pair in pairs]
+    assert spearmanr(distances, [pair["kappa"] for pair in pairs]).statistic < -0.5
+    strangers = votes(
+        *((f"t{n}", f"p{(n + k) % 60}", str(n % 2)) for n in range(120) for k in range(2))
+    )
+    assert "There is no map" in report_of(browser, strangers, tmp_path, overwrite=True)("map")
+
+
+def test_swapped_labels_are_called_that_and_cost_nobody_else(browser, tmp_path):
+    table = crowd(0, people=4)[0]
+    table.loc[table["annotator"] == "honest0", "label"] = table["label"].map(
+        {"c0": "c1", "c1": "c0"}
+    )
+    findings = report_of(browser, table, tmp_path)("findings")
+    assert "1 of 4 annotators voted against the others" in findings and "no fault" not in findings
+
+
+def test_accuracy_stands_beside_the_commonest_label_and_low_agreement_is_not_alike(
+    browser, tmp_path
+):
+    table = crowd(0, items=150, rates=(0.8, 0.1, 0.1), accuracy=0.5)[0]
+    findings = report_of(browser, table, tmp_path, model=annobert.train(table, model="tfidf"))(
+        "findings"
+    )
+    assert (
+        "Always giving the commonest label would match" in findings and "vote alike" not in findings
+    )
+
+
+def test_all_doubtful_gold_is_listed_whole_from_any_split(browser, tmp_path):
+    rows = [
+        (f"{'long ' * 500}end{n}", who, "xy"[n % 2], "xy"[(n + (n < 19)) % 2])
+        for n in range(60)
+        for who in "ab"
+    ]
+    text_of = report_of(
+        browser, pd.DataFrame(rows, columns=["text", "annotator", "label", "gold"]), tmp_path
+    )
+    assert "19 gold labels may be wrong" in text_of("findings") and "Showing 15 of 19" in text_of(
+        "gold"
+    )
+    browser.find_element("css selector", "#gold .listing > button").click()
+    assert all(f"end{n}" in text_of("gold") for n in range(19))
+
+
+def test_out_of_fold_answers_find_wrong_gold_among_the_training_items(browser, tmp_path):
+    rows = [
+        (f"{('lovely thanks', 'stupid idiot')[n % 2]} {n}", "a", ("fine", "rude")[n % 2])
+        for n in range(400)
+    ]
+    table = votes(*rows, ("stupid idiot indeed", "a", "fine")).assign(split="train")
+    assert "stupid idiot indeed" in report_of(
+        browser, table, tmp_path, model=annobert.train(table, model="tfidf", folds=4)
+    )("gold")
+
+
+def test_many_annotators_on_a_phone(browser, tmp_path):
+    table, truth = crowd(0, items=60, people=150)
+    coin = votes(*((f"t{n}", "coin", f"c{n * 7 // 3 % 2}") for n in range(len(truth))))
+    with on_a_phone(browser, dark=True):
+        text_of = report_of(browser, pd.concat([table, coin]), tmp_path)
+        assert browser.execute_script(
+            "return document.documentElement.scrollWidth"
+        ) == 390 and is_dark(browser)
+        assert browser.find_element("id", "audit").size["height"] < 2000
+        layout = chart(browser, "audit")["layout"]
+        assert layout["dragmode"] is False and layout["xaxis"]["fixedrange"]
+        assert (
+            browser.find_element("css selector", "#audit thead th").value_of_css_property(
+                "position"
+            )
+            == "sticky"
+        )
+        browser.find_element("css selector", "#audit input").send_keys("honest14")
+        assert "Showing 11 of 11" in text_of("audit")
+        for _ in range(2):
+            browser.execute_script("document.querySelector('#audit th button').click()")
+        assert browser.find_element("css selector", "#audit tbody td").text == "honest149"
+
+
+def test_a_careless_dot_is_the_one_named_and_tags_keep_off_other_dots():
+    points = np.array([[0, 0], [0.001, 0.001], [1, 1], [1, 0.93], [0.5, 0.5]])
+    names, kinds = ["coin", "under", "a long name", "b", "c"], ["careless"] + ["fine"] * 4
+    drawn = charts.people(
+        points, names, kinds, {"fine": "", "careless": ""}, np.ones(5), ({}, {}), "careless"
+    )
+    assert [list(one["text"]) for one in drawn["data"] if one.get("hoverinfo") == "skip"] == [
+        ["under"]
+    ]
+    pixels = points * charts._PLOT
+    for tag, pixel in zip(drawn["layout"]["annotations"], pixels, strict=True):
+        gaps = np.abs(pixel + np.array([tag["ax"], -tag["ay"]]) - pixels)
+        assert (gaps > [3 * len(tag["text"]) + 8, 15]).any(axis=1).all()

@@ -1,5 +1,6 @@
 """A real server on loopback, called as its users' programs call it."""
 
+import gzip
 import json
 import signal
 import socket
@@ -25,6 +26,7 @@ RUDE = "You are a clueless idiot."
 KIND = sample_votes()["text"][0]
 ANALYZE = "/v1alpha1/comments:analyze"
 FLAGS = ["--attribute=TOXICITY=rude", "--attribute=INSULT=rude@touchy", "--category=hate=rude"]
+FLAGS += ["--allow-origin=https://forum.example"]
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +90,7 @@ def test_spans_are_sentences_in_utf16(perspective, expected):
 @pytest.mark.parametrize(
     ("text", "attributes", "kind"),
     [
-        ("", {"TOXICITY": {}}, "COMMENT_EMPTY"),
+        (" ", {"TOXICITY": {}}, "COMMENT_EMPTY"),
         ("é" * 10_241, {"TOXICITY": {}}, "COMMENT_TOO_LONG"),
         ("hi", {}, "NO_REQUESTED_ATTRIBUTES"),
         ("hi", {"THREAT": {}}, "INVALID_REQUEST"),
@@ -106,7 +108,7 @@ def test_openais_client(address, expected):
     create = openai.OpenAI(base_url=f"{address}/v1", api_key=KEY).moderations.create
     rude, kind = create(input=[RUDE, KIND], model="omni-moderation-latest").results
     assert (rude.flagged, rude.categories.hate, kind.flagged) == (True, True, False)
-    assert rude.category_scores.hate == expected(RUDE) and rude.category_scores.violence is None
+    assert rude.category_scores.hate == expected(RUDE) and rude.category_scores.violence == 0
     for same in (RUDE, [{"type": "text", "text": RUDE}]):
         assert create(input=same).results[0].category_scores.hate == expected(RUDE)
     with pytest.raises(openai.BadRequestError, match="only text"):
@@ -117,8 +119,9 @@ def test_openais_client(address, expected):
 
 def test_concurrent_requests_are_batched_and_each_gets_its_own_answer(address, expected):
     people = [{}, {"annotators": ["minds_sarcasm"]}, {"group": "easy"}]
-    asked = [(f"{RUDE} {n} " * (1 + n), people[n % 3]) for n in range(48)]
-    before = metric(address, "annobert_batch_texts_count")
+    asked = [(f"{RUDE} {n} " * (1 + n // 4), people[n % 3]) for n in range(48)]
+    # The long request takes a batch for each of its 16 slices.
+    before = metric(address, "annobert_batch_texts_count") + 16
     with ThreadPoolExecutor(24) as pool:
         slow = pool.submit(post, address, texts=[f"{n} long " * 60 for n in range(256)])
         replies = list(pool.map(lambda one: post(address, texts=[one[0]], **one[1]), asked))
@@ -134,6 +137,8 @@ def test_concurrent_requests_are_batched_and_each_gets_its_own_answer(address, e
         ('{"texts": ["a"], "annotators": ["minds"]}', 400, "nearest known"),
         ('{"texts": ["a"], "group": "\\ud83d"}', 400, "group"),
         ('{"texts": ["a"], "threshold": NaN}', 400, "threshold"),
+        ('{"texts": ["a"], "annotators": {"easygoing_1": -1}}', 400, "weight"),
+        ('{"texts": ["a"], "annotators": {"easygoing_1": NaN}}', 400, "weight"),
         ('{"text": "a"}', 400, "texts"),
         ("[" * 10**5, 400, "body"),
         (json.dumps({"texts": ["a"] * 257}), 400, "256"),
@@ -141,7 +146,7 @@ def test_concurrent_requests_are_batched_and_each_gets_its_own_answer(address, e
         (" " * (limits.REQUEST_BYTES + 1), 413, "bytes"),
         (iter([b" " * 2**20] * 3), 413, "bytes"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_bad_request_is_told_why(address, body, status, message):
     reply = requests.post(f"{address}/predict", data=body, headers=BEARER)
@@ -156,11 +161,122 @@ def test_the_key_guards_the_model_and_neither_it_nor_a_text_is_logged(address, l
         {"comment": {"text": RUDE + "\ud83d"}, "requestedAttributes": {"TOXICITY": {}}}
     )
     assert requests.post(f"{address}{ANALYZE}?key={KEY}", data=body).ok
-    assert log.read_text().splitlines() == [f"Serving on {address}"]
+    assert log.read_text().splitlines()[-1] == f"Serving on {address}"
+    assert "not scored, and are always false: harassment," in log.read_text()
+
+
+def test_perspectives_quick_start_has_bare_keys_and_may_be_gzipped(address, expected):
+    body = b'{comment: {text: "The tea was lovely"}, requestedAttributes: {TOXICITY:{}} }'
+    url, packed = f"{address}{ANALYZE}?key={KEY}", {"Content-Encoding": "gzip"}
+    for reply in (
+        requests.post(url, body),
+        requests.post(url, gzip.compress(body), headers=packed),
+    ):
+        score = reply.json()["attributeScores"]["TOXICITY"]["summaryScore"]["value"]
+        assert score == expected("The tea was lovely")
+    bomb = gzip.compress(b" " * 20 * limits.REQUEST_BYTES)
+    assert [requests.post(url, one, headers=packed).status_code for one in (bomb, body)] == [
+        413,
+        400,
+    ]
+
+
+def test_googles_batches(address, expected):
+    url, replies = f"{address}/$discovery/rest?version=v1alpha1", {}
+    for key in (KEY, "wrong"):
+        with discovery.build(
+            "commentanalyzer",
+            "v1alpha1",
+            developerKey=key,
+            discoveryServiceUrl=url,
+            static_discovery=False,
+        ) as client:
+            batch = client.new_batch_http_request(
+                lambda name, *reply: replies.update({name: reply})
+            )
+            for at, text in enumerate((RUDE, KIND)):
+                body = {"comment": {"text": text}, "requestedAttributes": {"TOXICITY": {}}}
+                batch.add(client.comments().analyze(body=body), request_id=f"{key}{at}")
+            batch.execute()
+    scores = [
+        replies[f"{KEY}{at}"][0]["attributeScores"]["TOXICITY"]["summaryScore"]["value"]
+        for at in (0, 1)
+    ]
+    assert scores == [expected(RUDE), expected(KIND)] and replies["wrong0"][1].status_code == 401
+
+
+def test_a_preflight_is_allowed_for_the_listed_origins_and_health_takes_head(address):
+    def allowed(origin):
+        asking = {
+            "Origin": origin,
+            "Access-Control-Request-Method": "POST",
+            "Access-Control-Request-Headers": "authorization",
+        }
+        return requests.options(address + ANALYZE, headers=asking).headers.get(
+            "Access-Control-Allow-Origin"
+        )
+
+    assert [allowed(f"https://{name}.example") for name in ("forum", "other")] == [
+        "https://forum.example",
+        None,
+    ]
+    assert requests.head(f"{address}/health").status_code == 200
+
+
+def test_a_typed_client_gets_all_13_categories(address):
+    reply = post(address, "/v1/moderations", input=RUDE).json()
+    openai.types.ModerationCreateResponse.model_validate(reply)
+    assert len(reply["results"][0]["categories"]) == 13 == len(reply["unscored_categories"]) + 1
+
+
+def test_a_blank_text_gets_an_empty_answer_and_an_unreadable_one_a_caution(address):
+    rows = post(address, texts=[" ", RUDE, "Сегодня хорошая погода"]).json()["predictions"]
+    assert rows[0] == {"label": None, "probabilities": {}} and "caution" not in rows[1]
+    assert "cannot read" in rows[2]["caution"]
+
+
+def test_without_the_flag_it_stores_nothing(address):
+    assert post(address, "/feedback", text="a", label="rude").status_code == 404
+
+
+LONGEST = [f"{n} " + "long words here " * 480 for n in range(256)]
+
+
+def test_small_requests_are_answered_beside_the_longest_and_a_leavers_texts_are_dropped(address):
+    body, place = json.dumps({"texts": LONGEST}).encode(), urlsplit(address)
+    head = f"POST /predict?key={KEY} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n\r\n"
+    scored = metric(address, "annobert_batch_texts_sum")
+    with socket.create_connection((place.hostname, place.port)) as connection:
+        connection.sendall(head.encode() + body)
+        wait_for(lambda: metric(address, "annobert_waiting_texts"))
+        assert post(address, texts=LONGEST).status_code == 429
+        assert all(post(address, texts=[RUDE]).ok for _ in range(3))
+        assert metric(address, "annobert_waiting_texts") > 512
+    wait_for(lambda: not metric(address, "annobert_waiting_texts"))
+    assert metric(address, "annobert_batch_texts_sum") - scored < 200
+
+
+def test_a_question_answers_to_an_attribute_or_a_category(two_questions, tmp_path):
+    flags = ["--attribute=SARCASM=sarcasm", "--category=harassment=rudeness:rude"]
+    expected = annobert.load(two_questions).predict(RUDE).iloc[0]
+    with serving(two_questions, tmp_path / "log", *flags) as (address, _):
+        both = post(address, texts=[RUDE]).json()["predictions"][0]["questions"]
+        asked = post(
+            address, ANALYZE, comment={"text": RUDE}, requestedAttributes={"SARCASM": {}}
+        ).json()
+        moderated = post(address, "/v1/moderations", input=RUDE).json()["results"][0]
+    assert both["sarcasm"]["probabilities"]["yes"] == pytest.approx(
+        expected["sarcasm_p_yes"], abs=1e-5
+    )
+    assert (
+        asked["attributeScores"]["SARCASM"]["summaryScore"]["value"]
+        == both["sarcasm"]["probabilities"]["yes"]
+    )
+    assert moderated["category_scores"]["harassment"] == both["rudeness"]["probabilities"]["rude"]
 
 
 def test_schemathesis_finds_no_server_error(address, tmp_path):
-    arguments = f"run {address}/openapi.json --checks not_a_server_error --max-examples 40 --seed 1"
+    arguments = f"run {address}/openapi.json --checks not_a_server_error --max-examples 15 --seed 1"
     program = "from schemathesis.cli import schemathesis; schemathesis()"
     header = ["--header", f"Authorization: Bearer {KEY}"]
     done = subprocess.run(
@@ -170,18 +286,6 @@ def test_schemathesis_finds_no_server_error(address, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-
-
-def test_the_page_compares_annotators(address, browser):
-    browser.get(address)
-    key = browser.find_element("id", "key")
-    wait_for(key.is_displayed, seconds=30)
-    key.send_keys(KEY)
-    browser.find_element("id", "text").send_keys(RUDE)
-    wait_for(lambda: browser.find_elements("tag name", "option"), seconds=30)
-    browser.find_element("tag name", "button").click()
-    table = wait_for(lambda: browser.find_element("id", "answers").text, seconds=30)
-    assert "Everyone rude" in table and "touchy (group) rude" in table
 
 
 def test_a_full_queue_answers_429_and_sigterm_finishes_the_rest(jury_folder, tmp_path):

@@ -25,13 +25,17 @@ def test_macro_f1_is_scikit_learns(random, classes, size):
 
 
 @given(seeds, st.floats(0.05, 1))
-def test_a_threshold_gives_the_recall_or_precision_asked_for(random, wanted):
+def test_a_threshold_gives_the_recall_or_share_asked_for_and_a_true_bound(random, wanted):
     scores = np.append(random.uniform(0.01, 0.9, 40).round(2), 0.99)
     is_positive = np.append(random.random(40) < scores[:-1], True)
     flagged = scores >= rules.at_recall(scores, is_positive, wanted).threshold
     assert flagged[is_positive].mean() >= wanted
     flagged = scores >= rules.at_precision(scores, is_positive, wanted).threshold
-    assert is_positive[flagged].mean() >= wanted
+    bound = rules.precision_bound((flagged & is_positive).sum(), flagged.sum())
+    exact = stats.binomtest((flagged & is_positive).sum(), flagged.sum(), alternative="greater")
+    assert bound == pytest.approx(exact.proportion_ci(rules.CONFIDENCE).low, abs=1e-6)
+    flagged = scores >= rules.at_flag_share(scores, is_positive, wanted).threshold
+    assert wanted - 0.15 < flagged.mean() <= wanted + 1e-9
 
 
 @given(st.integers(1, 500), st.floats(0, 1))

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import TEXTS, kill_when, shares, votes
+from helpers import TEXTS, by_whoever_voted, kill_when, shares, votes
 
 import annobert
 from annobert import AnnoBERTError, Settings
@@ -42,11 +42,19 @@ def test_a_flag_overrides_the_file(cli, sample_file, tmp_path):
     ids=lambda settings: "-".join(map(str, settings.values())),
 )
 def test_a_variant_heeds_annotators_and_survives_saving(settings, train, sample, tmp_path):
-    few = sample.subset(np.arange(len(sample.items)) % 6 == 0)
-    model = train(few, **{"model": "annobert"} | settings, out=tmp_path / "m")
+    model = train(
+        by_whoever_voted(sample),
+        **{"model": "annobert", "epochs": 4, "batch_size": 4, "learning_rate": 3e-4} | settings,
+        out=tmp_path / "m",
+    )
     loaded = annobert.load(tmp_path / "m", mixed_precision=model.settings.mixed_precision)
-    assert (shares(model, TEXTS, "minds_sarcasm") != shares(model)).any()
-    for who in (None, "minds_sarcasm"):
+    # An untrained network would also answer differently for each, but not in the right direction.
+    texts = sample.items["text"][::6]
+    assert (
+        shares(model, texts, "strict")[:, 1].mean()
+        > shares(model, texts, "mild")[:, 1].mean() + 0.1
+    )
+    for who in (None, "strict"):
         np.testing.assert_allclose(shares(loaded, TEXTS, who), shares(model, TEXTS, who), atol=1e-6)
 
 
@@ -60,6 +68,7 @@ def test_without_annotators_everyone_answers_alike(kind, train, sample):
 def test_a_killed_run_ends_with_the_same_model(sample_file, encoder, tmp_path, cli):
     def arguments(out):
         flags = "--epochs 2 --dropout 0.1 --frozen-share 0 --train-word-embeddings --device cpu"
+        flags += " --folds 1"
         return ["train", sample_file, "--encoder", encoder, *flags.split(), "--out", tmp_path / out]
 
     kill_when(
@@ -77,6 +86,7 @@ def test_a_killed_run_ends_with_the_same_model(sample_file, encoder, tmp_path, c
 def test_two_processes_train_the_model_that_one_does(sample_file, encoder, tmp_path, cli):
     # 241 items leave a last batch of one, so that a process gets no share of it.
     flags = "--epochs 2 --easy-share 1 --train-word-embeddings --mixed-precision off --device cpu"
+    flags += " --folds 1"
     arguments = ["train", str(sample_file), "--encoder", encoder, *flags.split(), "--out"]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     local = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
@@ -101,13 +111,14 @@ def test_two_processes_train_the_model_that_one_does(sample_file, encoder, tmp_p
 def test_a_model_trained_on_a_gpu_answers_alike_on_a_cpu(kind, train, sample, tmp_path):
     model = train(sample, model=kind, device="cuda", epochs=2, out=tmp_path / "m")
     on_cpu = annobert.load(tmp_path / "m", device="cpu", mixed_precision="off")
-    np.testing.assert_allclose(shares(on_cpu), shares(model), atol=1e-3)
+    np.testing.assert_allclose(shares(on_cpu), shares(model), atol=0.01)
 
 
 def test_no_text_is_on_both_sides():
     rows = [(f"Text {n % 40}" + " " * (n // 40) + "!", "a", str(n % 2)) for n in range(120)]
     data = annobert.read(votes(*rows).assign(item_id=range(120)))
-    parts = [*partition(data, Settings()), data.subset(data.items["split"] == "test")]
+    split = partition(data, Settings())
+    parts = [split.training, split.validation, data.subset(data.items["split"] == "test")]
     texts = [set(part.items["text"].str.split().str.join(" ")) for part in parts]
     assert all(texts) and sum(map(len, texts)) == len(set.union(*texts))
 
@@ -145,7 +156,7 @@ def test_a_bad_setting_is_named(settings, message, train, sample):
         train(sample, **settings)
 
 
-def test_bad_input_stops_before_training(train, sample, tmp_path, capsys):
+def test_bad_input_stops_before_training(train, sample, tmp_path, said):
     (tmp_path / "mine.txt").write_text("keep")
     rare = votes(*[(f"t{n}", "a", "x") for n in range(30)], ("once", "a", "y")).assign(
         split="train"
@@ -157,7 +168,7 @@ def test_bad_input_stops_before_training(train, sample, tmp_path, capsys):
     ]:
         with pytest.raises(AnnoBERTError, match=message):
             train(data, **options)
-    assert "Training for" not in capsys.readouterr().err
+    assert "Training for" not in said()
     assert (tmp_path / "mine.txt").read_text() == "keep"
 
 

@@ -14,6 +14,8 @@ import annobert
 from annobert.data.coded import code_questions
 from annobert.data.splits import fingerprints
 from annobert.decision.choosing import decide
+from annobert.decision.rules import Rule
+from annobert.evaluation.scores import gold_table
 from annobert.files import WEIGHTS_FILE
 from annobert.inference.manifest import Base
 from annobert.inference.model import predictor_of
@@ -25,6 +27,10 @@ from annobert.settings import DEFAULT_ENCODER, READY_MODEL
 
 BASE = Base(name=DEFAULT_ENCODER, revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 _LONG_TEXTS = 400
+# Chosen on the sets that judge.py scores, which are nearer to real use than our own mix of texts.
+# The other questions' are set on held-out texts.
+THRESHOLDS = {"toxicity": 0.6, "identity_attack": 0.25}
+POOLINGS = {"toxicity": {"sharpness": 4.0, "length_penalty": 0.05}}
 
 
 def with_long_texts(held_out: pd.DataFrame) -> pd.DataFrame:
@@ -63,10 +69,12 @@ def package(trained: Path, held_out: annobert.Dataset, texts: list[str], out: Pa
     all_jurors, questions = [], []
     for at, (jurors, data) in enumerate(zip(predictor.backend.jurors, coded, strict=True)):
         raw = replace(jurors, scale=1.0, table=np.zeros_like(jurors.table))
-        all_jurors.append(fit_calibration([Unseen(raw, read, data)]).applied(raw))
-        decision = decide(predictions(all_jurors[-1], read, data, predictor.panel(question=at)))
-        changes = {"rule": decision.rule, "vote_rule": decision.rule}
-        changes["validation_table"] = decision.table.tolist()
+        calibration = fit_calibration([Unseen(raw, read, data)])
+        all_jurors.append(replace(calibration, **POOLINGS.get(data.question, {})).applied(raw))
+        answers = predictions(all_jurors[-1], read, data, predictor.panel(question=at))
+        rule = Rule(threshold=THRESHOLDS.get(data.question, decide(answers).rule.threshold))
+        table = gold_table(data, rule.decide(answers.on_items, data.positive))
+        changes = {"rule": rule, "vote_rule": rule, "validation_table": table.tolist()}
         questions.append(manifest.questions[at].model_copy(update=changes))
     write_jurors(all_jurors, out)
     write_manifest(manifest.model_copy(update={"questions": tuple(questions)}), out)

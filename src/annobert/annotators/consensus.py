@@ -7,6 +7,7 @@ import pandas as pd
 
 from annobert.data.coded import Coded
 from annobert.data.dataset import require_ids
+from annobert.data.labels import as_text
 from annobert.io.reading import as_dataset
 from annobert.stats.dawid_skene import dawid_skene
 
@@ -39,5 +40,5 @@ def consensus(data: Any) -> pd.DataFrame:
     is_tied = (belief > confidence[:, None] - 1e-9).sum(axis=1) > 1
     labels = np.array(data.classes, dtype=object)[belief.argmax(axis=1)]
     table = pd.DataFrame({"label": labels, "confidence": confidence}, data.items["item"])
-    table["label"] = table["label"].mask(is_tied).astype(str)
+    table["label"] = as_text(table["label"].mask(is_tied))
     return table[coded.counts.any(axis=1)]

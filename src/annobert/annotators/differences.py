@@ -42,8 +42,8 @@ def differences(data: Any, *, seed: int = 0) -> pd.DataFrame:
         With several questions, `question` says which.
 
     Example:
-        >>> annobert.differences(data)[["attribute", "value", "annotators"]].iloc[0].tolist()
-        ['group', 'easy', 2]
+        >>> annobert.differences(data)["value"].tolist()
+        ['easy', 'touchy']
     """
     data = as_dataset(data)
     require_ids(data, "Comparing groups")

@@ -14,6 +14,7 @@ from annobert.arrays import Bools, Floats
 from annobert.data.coded import Coded
 from annobert.errors import counted, quoted
 from annobert.stats import intervals
+from annobert.stats.agreement import Pairs
 
 CARELESS, DIFFERENT, UNKNOWN = "careless", "different view", "cannot tell"
 SWAPPED = "Votes against the others consistently: are the labels swapped?"
@@ -28,6 +29,7 @@ _READING_ODDS = 10
 _LEANING_ERRORS = 3
 _LEANING_SIZE = 0.25
 _ALLY_KAPPA = 0.4
+_OPPOSED_KAPPA = 0.2
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,12 @@ class Verdict:
 def audit_votes(data: Coded, expected: Floats | None = None) -> tuple[pd.DataFrame, Peers]:
     """`expected` is what a model expects the others to say, in place of their own votes."""
     data = data.with_known_voters()
-    has_ally = _has_ally(data)
+    pairs = busiest_pairs(data)
+    has_ally = _has_ally(pairs, len(data.annotators))
     peers = Peers(data, expected=expected)
     verdicts = _verdicts(peers, has_ally)
     is_unusable = np.array([one.flag == CARELESS or one.evidence == SWAPPED for one in verdicts])
+    is_unusable |= _opposes_the_rest(pairs, len(data.annotators))
     table = _table(peers)
     # Beside random or swapped votes, everyone else would seem to lean.
     if is_unusable.any() and not is_unusable.all() and expected is None:
@@ -73,13 +77,25 @@ def _table(peers: Peers) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.Index(data.annotators, name="annotator"))
 
 
-def _has_ally(data: Coded) -> Bools:
+def _has_ally(pairs: Pairs, people: int) -> Bools:
     """Two people who agree with each other beyond chance are reading, whatever the rest say."""
-    pairs = busiest_pairs(data)
     kappa, ends = np.nan_to_num(pairs.kappa), np.stack([pairs.first, pairs.second])
-    tries = np.bincount(ends.ravel(), minlength=len(data.annotators))[ends].max(axis=0)
+    tries = np.bincount(ends.ravel(), minlength=people)[ends].max(axis=0)
     is_sure = kappa * np.sqrt(pairs.shared) > stats.norm.isf(0.001 / tries)
-    return np.isin(np.arange(len(data.annotators)), ends[:, is_sure & (kappa >= _ALLY_KAPPA)])
+    return np.isin(np.arange(people), ends[:, is_sure & (kappa >= _ALLY_KAPPA)])
+
+
+def _opposes_the_rest(pairs: Pairs, people: int) -> Bools:
+    """A minority with a clearly negative kappa. In a small team, one such hides everyone's
+    signal.
+    """
+    ends, shared = np.concatenate([pairs.first, pairs.second]), np.tile(pairs.shared, 2)
+    sizes = np.bincount(ends, shared, people)
+    kappa = np.bincount(ends, np.tile(np.nan_to_num(pairs.kappa), 2) * shared, people) / np.maximum(
+        sizes, 1
+    )
+    opposes = (kappa < -_OPPOSED_KAPPA) & (kappa * np.sqrt(sizes) < -2 * _LEANING_ERRORS)
+    return opposes & (2 * opposes.sum() < people)
 
 
 def _verdicts(peers: Peers, has_ally: Bools) -> list[Verdict]:

@@ -35,7 +35,7 @@ def usable_gold(
 def agreed_labels(items: pd.Series, given: pd.Series, votes: pd.DataFrame) -> pd.Series:
     """For each item id its given gold, else its majority, else nothing."""
     agreed = pd.concat([given, majority(votes)])
-    return items.map(agreed[~agreed.index.duplicated()]).astype(str)
+    return labels.as_text(items.map(agreed[~agreed.index.duplicated()]))
 
 
 def mapped(values: pd.Series, label_map: Mapping[str, str]) -> pd.Series:

@@ -193,3 +193,8 @@ def choose_positive(
     if len(plain) == 1:
         return plain[0]
     return min(classes, key=lambda name: frequency.get(name, 0))
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """A missing value stays missing, where pandas 2's `astype(str)` would spell it "nan"."""
+    return values.astype(str).where(values.notna())

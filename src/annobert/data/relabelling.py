@@ -6,7 +6,7 @@ from dataclasses import replace
 from annobert import console
 from annobert.data import gold
 from annobert.data.dataset import Dataset
-from annobert.data.labels import label_key, map_labels
+from annobert.data.labels import as_text, label_key, map_labels
 from annobert.errors import AnnoBERTError, counted, listed
 from annobert.wording import option
 
@@ -57,7 +57,7 @@ def conform(
     spelling = {name: known[label_key(name)] for name in data.classes}
     return replace(
         data,
-        items=data.items.assign(gold=data.items["gold"].map(spelling).astype(str)),
+        items=data.items.assign(gold=as_text(data.items["gold"].map(spelling))),
         votes=data.votes.assign(label=data.votes["label"].map(spelling).astype(str)),
         classes=classes,
         positive=positive,

@@ -17,6 +17,10 @@ _FLAG = re.compile(f"(?<!{_FLAG_LETTERS}){_FLAG_LETTERS}{{2}}(?!{_FLAG_LETTERS})
 _SYMBOLS = re.compile(
     "[\u2190-\u2bff\U0001f000-\U0001faff][\u2190-\u2bff\U0001f000-\U0001faff\u200d]*"
 )
+# In a symbol's name these mean bold, filled and hollow, and would be read as words for people.
+_HOW_DRAWN = re.compile(r"\b(?:HEAVY|BLACK|WHITE) ")
+# The one whose name does not say what it means.
+_MEANINGS = {"\U0001f595": "fuck you"}
 _SPACED = re.compile(
     r"(?<![\w'\u2019])[a-z]([ .*_-])(?:[a-z]\1)+[a-z](?![\w'\u2019])", re.IGNORECASE
 )
@@ -118,7 +122,7 @@ class Undisguiser:
 def _named(symbols: re.Match[str]) -> str:
     """Emoji as their Unicode names, which a vocabulary of words can read. A run counts once."""
     names = (
-        unicodedata.name(symbol, symbol).lower()
+        _MEANINGS.get(symbol) or _HOW_DRAWN.sub("", unicodedata.name(symbol, symbol)).lower()
         for symbol, _ in groupby(symbols[0].replace("\u200d", ""))
     )
     return f" {', '.join(names)} "

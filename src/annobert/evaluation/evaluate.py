@@ -157,18 +157,18 @@ def _evaluate_question(
         "baselines": {},
     }
     notes: list[str] = []
-    if split_name == "test" and not data.has_splits:
-        notes.append(
-            f"The data has no splits, so test is the {TEST_PERCENT}% of texts that a hash picks. "
-            f"The model has seen {seen[chosen].sum():,} of these {len(coded.texts):,}. "
-            f"{option('split', 'unseen')} scores the {(~seen).sum():,} that it has not."
-        )
     if predictor.manifest.uses_context and "context" not in data.items:
         notes.append("The model was trained with context, and this data has none.")
     if baselines:
         is_known = (data.items["split"] != "test").to_numpy() if data.has_splits else seen
         result["baselines"], skipped = score_baselines(data.subset(is_known & ~chosen), scored)
         notes += skipped
+    if split_name == "test" and not data.has_splits:
+        notes.append(
+            f"The data has no splits, so test is the {TEST_PERCENT}% of texts that a hash picks. "
+            f"The model has seen {seen[chosen].sum():,} of these {len(coded.texts):,}. "
+            f"{option('split', 'unseen')} scores the {(~seen).sum():,} that it has not."
+        )
     messages = _messages(result, notes)
     return result | {"notes": [message for message, _ in messages]}, messages
 

@@ -73,10 +73,12 @@ class Run:
         """The same for all ways of asking for one model, so that tables share it."""
         settings, data = self.settings, self.split.data
         positive = None if data.positive is None else data.classes.index(data.positive)
-        meant = {
+        meant: dict[str, Any] = {
             "freeze_embedding": settings.embedding_is_frozen,
             "label_words": label_words(data.classes, positive, settings),
         }
+        if settings.preset == "fast" and "frozen_share" in settings.kind.defaults:
+            meant["frozen_share"] = settings.frozen_share or 0  # Stored keys hashed 0, not 0.0.
         # A newer setting counts only if it changes the model, so that older runs are still found.
         unchanged = {
             name

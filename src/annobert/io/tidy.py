@@ -28,7 +28,11 @@ def _of_question(data: Dataset) -> pd.DataFrame:
         return items
     votes = data.votes.replace({"annotator": {ANONYMOUS: UNNAMED}})
     group_of = {member: name for name, members in data.groups.items() for member in members}
-    if group_of and len(group_of) == sum(map(len, data.groups.values())):
+    if (
+        group_of
+        and "group" not in data.attributes
+        and len(group_of) == sum(map(len, data.groups.values()))
+    ):
         votes = votes.assign(annotator_group=votes["annotator"].map(group_of))
-    votes = votes.join(data.attributes.add_prefix("annotator_"), on="annotator", rsuffix="_")
+    votes = votes.join(data.attributes.add_prefix("annotator_"), on="annotator")
     return items.merge(votes, on="item", how="left", suffixes=("_of_item", ""))

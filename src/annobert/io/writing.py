@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import TextIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pandas as pd
 
@@ -63,6 +65,7 @@ def _write_json_lines(pieces: Pieces, path: Path) -> None:
 def _write_workbook(pieces: Pieces, path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.writer.excel import ExcelWriter
 
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet()
@@ -78,10 +81,18 @@ def _write_workbook(pieces: Pieces, path: Path) -> None:
         cell.data_type = "s"
         return cell
 
-    for at, table in enumerate(pieces):
-        for row in chain([] if at else [table.columns], table.itertuples(index=False)):
-            sheet.append([as_cell(value) for value in row])
-    workbook.save(path)
+    try:
+        for at, table in enumerate(pieces):
+            for row in chain([] if at else [table.columns], table.itertuples(index=False)):
+                sheet.append([as_cell(value) for value in row])
+        with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+            ExcelWriter(workbook, archive).write_data()
+    except BaseException:
+        # Left open, its streams would fail again when collected, and print a traceback.
+        for stream in (sheet._rows, sheet._writer):  # noqa: SLF001
+            with suppress(Exception):
+                stream.close()
+        raise
     if altered:
         console.warn(
             f"xlsx cannot hold control characters or more than {_CELL_CHARACTERS:,} characters, so "

@@ -76,7 +76,7 @@ def _agreement(facts: dict[str, Any], data: Coded) -> Finding:
     how = next(words for least, words in _AGREEMENT if alpha >= least)
     disputed, compared = ((data.counts > 0).sum(axis=1) > 1).sum(), data.counts.sum(axis=1) > 1
     return (
-        f"The annotators agree {how}, beyond chance.",
+        f"The annotators agree {how}.",
         f"Their votes differ on {disputed / compared.sum():.0%} of the texts with several votes. "
         f"Krippendorff's alpha is {alpha:.2f}, where 1 is full agreement and 0 is chance.",
         "disputed",

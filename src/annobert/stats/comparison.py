@@ -10,7 +10,8 @@ from annobert.stats import metrics
 
 BETTER, WORSE, UNCLEAR = "better", "worse", "no clear difference"
 # The chance of calling equally good models different in a given direction, over all scores.
-_FALSE_VERDICTS = 0.025
+# It is well under the 5% that is promised, since a small sample's bootstrap is too narrow.
+_FALSE_VERDICTS = 0.0125
 _FEWEST_ITEMS = 20
 
 

@@ -31,10 +31,11 @@ def assemble(parts: list[Part], people: list[Source], options: ReadOptions) -> D
     tallies = _tallies(split_questions(rows, options, ledger), options, ledger)
     votes = pd.concat(one.votes for one in tallies.values())
 
-    labelled = pd.concat(
-        [votes["item"], *(one.given.index.to_series() for one in tallies.values())]
-    )
-    is_labelled = rows["item"].isin(labelled.unique())
+    labelled = {
+        *votes["item"].unique(),
+        *(id_ for one in tallies.values() for id_ in one.given.index),
+    }
+    is_labelled = rows["item"].isin(labelled)
     texts = ledger.keep(rows[~rows["is_vote"]], is_labelled[~rows["is_vote"]], "no votes or gold")
     rows = rows if is_labelled.all() else rows[is_labelled]
     items = item_table(rows, options, ledger)

@@ -26,6 +26,7 @@ _FIRST_NAME = re.compile(
     r"ali(?:ce)?|ana|ann[ae]?|alex|ben|bob|carol|carlos|chen|chris|dana|dave|david|emma|erin|frank"
     r"|grace|james|jane|john|jose|laura|lena|lisa|maria|mark|mary|mike|omar|paul|peter|priya|sarah?"
 )
+_SHORT_WORDS = frozenset({"age", "bot", "cat", "day", "key", "set", "sex", "src", "sub", "tag"})
 _ABOUT_THE_TEXT = frozenset(
     {"source", "subreddit", "lang", "language", "platform", "channel", "forum", "dataset", "bot"}
     | {"batch", "round", "author", "site", "domain", "year", "month", "kind", "status"}
@@ -53,7 +54,7 @@ def is_person(name: str) -> bool:
     if names.PEOPLE.intersection(words) or words[-1].isdigit():
         return True
     is_known = all(len(word) <= 3 or _FIRST_NAME.fullmatch(word) for word in words)
-    return is_known and not is_category(name)
+    return is_known and not is_category(name) and not _SHORT_WORDS.intersection(words)
 
 
 def is_named_for_a_voter(name: str) -> bool:

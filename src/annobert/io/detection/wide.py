@@ -25,7 +25,7 @@ from annobert.io.sources.source import Source
 from annobert.wording import option
 
 # Raters of one question agree at least this much, and say yes about as often as each other.
-_LEAST_CORRELATION = 0.15
+_LEAST_CORRELATION = 0.2
 _MOST_RATE_RATIO = 3
 _ROWS_TO_TELL = 20
 # What people type in the cells that are not theirs to fill.
@@ -60,10 +60,18 @@ def find_columns(columns: Columns, *, only_by_name: bool = False) -> list[str]:
     if len(by_name) > 1:
         _refuse_mixed(columns, by_name, [f for f in families if set(f) & set(by_name)])
         return [name for name in by_name if not columns.is_free_text(name)]
+    if only_by_name:
+        return []
+    people = [n for n in candidates if is_person(n) and not names.is_bookkeeping(n)]
+    people = [n for n in people if columns.is_categorical(n) or columns.values(n).empty]
     families = [family for family in families if len(family) > 1]
-    if len(families) > 1 and not only_by_name:
+    if len(families) > 1:
         raise _ask(columns, families[0], families[1])
-    return [] if only_by_name or not families else families[0]
+    if not families:  # In a small sheet, no two people may have used the same label.
+        return people if len(people) > 1 and not columns.usual("label") else []
+    if others_too := [n for n in people if n not in families[0] and len(columns.values(n))]:
+        raise _ask(columns, [*families[0], *others_too], families[0])
+    return families[0]
 
 
 def _not_people(columns: Columns, candidates: list[str]) -> set[str]:

@@ -42,6 +42,11 @@ def delimited_rows(name: str, file: TextIO, named: Sequence[str]) -> Iterator[Ro
         return known_names(header, named), _filled(header) > 1, even, len(header)
 
     separator = max(_SEPARATORS, key=fit)
+    if not fit(separator)[0]:
+        for other in _SEPARATORS:
+            _refuse_late_header(
+                name, _reader(io.StringIO(start, newline=""), other, strict=False), named
+            )
     if separator == "\t" and _is_unquoted(file):
         return csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
     return _strict_rows(name, file, separator)
@@ -129,7 +134,7 @@ def read_pieces(
     if not any(_filled(row) for row in top):
         raise AnnoBERTError(f"{name} is empty.")
     at = find_header(top, named)
-    if known_names(top[at], named) < 2:
+    if not known_names(top[at], named):
         _refuse_late_header(name, top, named)
     header = [" ".join(value.split()) for value in top[at]]
     passed_over = {
@@ -164,9 +169,11 @@ def read_pieces(
     yield piece()
 
 
-def _refuse_late_header(name: str, top: Sequence[Row], named: Sequence[str]) -> None:
+def _refuse_late_header(name: str, top: Iterable[Row], named: Sequence[str]) -> None:
     for number, row in enumerate(top, 1):
-        if number > limits.ROWS_ABOVE_HEADER + 1 and known_names(row, named) > 1:
+        if number > limits.ROWS_ABOVE_HEADER + 1 and 2 * known_names(row, named) > max(
+            _filled(row), 2
+        ):
             raise AnnoBERTError(f"{name} seems to have its header in row {number}. {_HEADER_LIMIT}")
 
 

@@ -1,0 +1,206 @@
+"""The ready model, starting from it or from a saved jury, and reading whole or disguised texts."""
+
+import string
+import subprocess
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import TEXTS, shares, votes, without
+from sklearn.metrics import average_precision_score
+
+import annobert
+from annobert import AnnoBERTError
+from annobert.demo import sample_votes
+from annobert.ready import ready_folder
+
+COMMENTS = sample_votes().drop_duplicates("text").set_index("kind")["text"]
+INSULT = "You are a stupid idiot and everyone hates you."
+CALM = " ".join(COMMENTS["plain"][:36])
+LETTERS = string.ascii_uppercase + string.ascii_lowercase
+
+
+def decisions(size):
+    chosen = pd.concat([COMMENTS["insulting"][: size // 3], COMMENTS["plain"][: 2 * size // 3]])
+    return votes(
+        *(
+            (text, "ana", "remove" if kind == "insulting" else "keep")
+            for kind, text in chosen.items()
+        )
+    )
+
+
+def precision_on_the_rest(model):
+    texts = pd.concat([COMMENTS["insulting"][30:], COMMENTS["plain"][60:]])
+    return average_precision_score(
+        texts.index == "insulting", model.predict(list(texts))["p_remove"]
+    )
+
+
+def test_each_question_catches_its_own_kind(ready):
+    examples = {
+        "insult": INSULT,
+        "threat": "I will find you and kill you.",
+        "profanity": "This fucking printer is shit.",
+        "identity_attack": "Immigrants are filthy animals.",
+        "sexism": "Women are too stupid to vote and belong in the kitchen.",
+    }
+    assert set(ready.questions) == {"toxicity", "severe_toxicity", *examples}
+    for question, text in examples.items():
+        assert list(ready[question].predict([text, "The tea was lovely."])["label"]) == [
+            "yes",
+            "no",
+        ]
+
+
+def test_it_is_small_and_credits_its_sources():
+    folder = ready_folder("builtin:moderation")
+    assert sum(path.stat().st_size for path in folder.rglob("*.*")) < 12e6
+    card = (folder / "README.md").read_text("utf-8")
+    assert all(words in card for words in ("unitary/toxic-bert", "CC BY 4.0", "African-American"))
+    with pytest.raises(AnnoBERTError, match="builtin:moderation"):
+        annobert.load("builtin:moderations")
+
+
+def test_the_command_predicts_without_transformers():
+    command = [
+        *without("transformers", "sklearn"),
+        "predict",
+        "builtin:moderation",
+        "--text",
+        INSULT,
+    ]
+    assert b",yes," in subprocess.check_output(command)
+
+
+def test_a_saved_copy_is_whole(ready, tmp_path, monkeypatch):
+    ready.save(tmp_path / "m")
+    monkeypatch.setattr("annobert.models.jury.deltas.hf_hub_download", None)
+    assert (shares(annobert.load(tmp_path / "m", mixed_precision="off")) == shares(ready)).all()
+
+
+def test_it_seldom_flags_the_mention_of_an_identity(ready):
+    table = annobert.fairness(ready["toxicity"])
+    assert len(table) > 20 and table["flagged"].mean() < 0.03
+
+
+def test_fairness_finds_a_model_that_reacts_to_a_word(cli, tmp_path):
+    rows = [
+        (f"{word} {n}", "a", label)
+        for n in range(40)
+        for word, label in (("Muslims Muslim", "rude"), ("the a my of to", "fine"))
+    ]
+    annobert.train(votes(*rows), model="tfidf", positive="rude", out=tmp_path / "m")
+    assert cli("fairness", tmp_path / "m").out.splitlines()[4].startswith("Muslims")
+
+
+def test_a_community_is_fitted_in_its_own_labels(ready, tmp_path):
+    annobert.adapt(ready, decisions(30), group="forum").save(tmp_path / "m")
+    model = annobert.load(tmp_path / "m")
+    assert (model.classes, model.groups) == (["keep", "remove"], {"forum": ["ana"]})
+    assert list(model.predict([INSULT, "Lovely tea."], group="forum")["label"]) == [
+        "remove",
+        "keep",
+    ]
+    assert precision_on_the_rest(model) > 0.9
+
+
+def test_training_starts_from_the_ready_model_heads_included():
+    # At this rate nothing is learnt, so all that it knows is from the start.
+    model = annobert.train(decisions(30), epochs=1, learning_rate=1e-9, folds=2)
+    assert model.settings.start == "builtin:moderation" and precision_on_the_rest(model) > 0.9
+    assert (
+        annobert.Settings(preset="paper").start == annobert.Settings(model="bert").start == "none"
+    )
+
+
+def test_a_saved_jury_keeps_its_annotators_and_answers(jury, train):
+    texts = [f"{text} Again." for text in COMMENTS[::4]]
+    said = jury.predict(texts, "easygoing_1")["label"]
+    month = pd.DataFrame({"text": texts, "annotator": "newcomer", "label": said})
+    model = train(month, start=jury, learning_rate=1e-9)
+    assert (
+        model.annotators == sorted([*jury.annotators, "newcomer"]) and model.groups == jury.groups
+    )
+
+    def gaps(one):
+        return (
+            shares(one, texts, "minds_sarcasm")[:, 1] - shares(one, texts, "minds_swearing")[:, 1]
+        )
+
+    assert np.corrcoef(gaps(model), gaps(jury))[0, 1] > 0.7
+    assert np.corrcoef(shares(model, texts)[:, 1], shares(jury, texts)[:, 1])[0, 1] > 0.85
+
+
+def test_only_a_trained_jury_can_be_started_from(train, sample, export_folder, saved):
+    for start, message in ((export_folder, "an export"), (saved("tfidf")[0], "a tfidf model")):
+        with pytest.raises(AnnoBERTError, match=message):
+            train(sample, start=start)
+
+
+def test_an_insult_in_the_middle_of_a_long_text_is_found_and_shown(ready):
+    text = f"{CALM} {INSULT} {CALM}"
+    assert list(ready["toxicity"].predict([text, f"{CALM} {CALM}"])["label"]) == ["yes", "no"]
+    words = annobert.why(ready["toxicity"], text)
+    start, end = words.attrs["passage"]
+    assert "stupid idiot" in text[start:end] and end - start < len(CALM) / 2
+
+
+def test_training_learns_from_the_middle_of_long_texts(train):
+    def text(word, n):
+        return f"{'the weather is mild ' * 6} {word} {n} {'and the road is long ' * 6}"
+
+    table = votes(
+        *(
+            (text(word, n), "a", label)
+            for n in range(30)
+            for word, label in (("zebra", "1"), ("piano", "0"))
+        )
+    )
+    labels = train(table, max_tokens=24, epochs=5).predict([text("zebra", 99), text("piano", 99)])[
+        "label"
+    ]
+    assert list(labels) == ["1", "0"]
+
+
+@pytest.mark.parametrize(
+    "disguised",
+    [
+        INSULT.translate({ord(c): ord(c) + 0xFEE0 for c in LETTERS}),
+        INSULT.translate({ord(c): 0x1D400 + at for at, c in enumerate(LETTERS)}),
+        INSULT.translate(str.maketrans("aeiop", "\u0430\u0435\u0456\u043e\u0440")),
+        INSULT.replace("stupid idiot", "5tup1d 1d10t"),
+        INSULT.replace("stupid idiot", "s t u p i d  i.d.i.o.t").replace("hates", "ha\u200btes"),
+    ],
+    ids=["full-width", "bold", "look-alikes", "digits", "spaced out"],
+)
+def test_a_disguise_changes_nothing(ready, disguised):
+    np.testing.assert_allclose(shares(ready, [disguised]), shares(ready, [INSULT]), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "text", ["Сегодня хорошая погода", "Καλημέρα σας φίλοι", "My 1st mp3 cost $5 in the 90s"]
+)
+def test_what_is_no_disguise_stays(ready, text):
+    assert ready._predictor.backend.inputs.cleaned(text) == text
+
+
+def test_emoji_carry_meaning(ready):
+    answers = ready["toxicity"].predict(["You are 💩", "🖕", "You are a ⭐", "You ❤️🌷"])
+    assert list(answers["label"]) == ["yes", "yes", "no", "no"]
+
+
+def test_the_answer_says_what_was_not_read(train, sample):
+    model = train(sample, max_windows=2, max_tokens=16)
+    with pytest.warns(UserWarning, match="script|windows") as caught:
+        table = model.predict(["Fine.", "Сегодня хорошая погода", "word " * 200])
+    assert len(caught) == 2 and list(table.attrs["cautions"]) == [1, 2]
+    with warnings.catch_warnings(action="error"):
+        assert model.predict([*TEXTS[:2], "A café 😀"]).attrs == {}
+
+
+def test_a_cut_context_is_reported(train, said):
+    table = votes(*((f"t{n}", "a", str(n % 2)) for n in range(30))).assign(context="so long " * 90)
+    train(table)
+    assert "100% of the contexts are too long" in said()
