@@ -13,7 +13,7 @@ from timing import quiet
 
 import annobert
 from annobert.inference.model import predictor_of
-from annobert.server.feedback import record
+from annobert.server.decisions import record
 
 LOGGED, NEW, CORRECTED = 600, 200, 40
 

@@ -4,11 +4,11 @@ python benchmarks/groups.py DATA_FOLDER
 """
 
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from timing import TINY_ENCODER, quiet
 
 import annobert
@@ -87,5 +87,5 @@ def main(folder: Path) -> None:
 
 if __name__ == "__main__":
     quiet()
-    pd.set_option("display.width", 200)
+    warnings.filterwarnings("ignore", "The model does not know")
     main(Path(sys.argv[1]))

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from annobert.models.jury.export import export
     from annobert.reporting.page import report
     from annobert.settings import Settings
-    from annobert.training.classifier import JuryClassifier
+    from annobert.training.scikit_learn import JuryClassifier
     from annobert.training.train import train
 
 __all__ = [
@@ -53,7 +53,7 @@ __all__ = [
 
 _HOMES = {
     "Dataset": "data.dataset",
-    "JuryClassifier": "training.classifier",
+    "JuryClassifier": "training.scikit_learn",
     "Model": "inference.model",
     "Settings": "settings",
     "adapt": "models.jury.adapt",

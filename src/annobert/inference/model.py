@@ -251,8 +251,6 @@ class Model:
         name = repository.removeprefix(hub.PREFIX)
         return hub.push(self._predictor, name, private=private, overwrite=overwrite)
 
-    push_to_hub = push
-
 
 def predictor_of(model: object) -> Predictor:
     """The way from a user's Model to the interface that the package's own layers use."""

@@ -19,9 +19,9 @@ from starlette.middleware.cors import CORSMiddleware
 
 from annobert.errors import AnnoBERTError
 from annobert.inference.model import Model
-from annobert.server import explain, feedback, moderations, native, pages, perspective
+from annobert.server import decisions, explain, moderations, native, pages, perspective
 from annobert.server.batcher import Batcher
-from annobert.server.feedback import FeedbackFile
+from annobert.server.decisions import FeedbackFile
 from annobert.server.gate import Gate
 from annobert.server.monitoring import Metrics
 from annobert.server.refusals import Refusal
@@ -66,7 +66,7 @@ def make_app(load: Callable[[], Model], settings: ServerSettings) -> FastAPI:
     for router in (
         native.routes(service, batcher, takes_feedback=file is not None),
         explain.routes(service, batcher),
-        feedback.routes(service, file),
+        decisions.routes(service, file),
         perspective.routes(service, batcher, file),
         moderations.routes(service, batcher),
     ):

@@ -15,7 +15,7 @@ from annobert.inference.manifest import Question
 from annobert.io.sources.source import cell
 from annobert.server.aliases import Alias
 from annobert.server.batcher import Batcher
-from annobert.server.feedback import FeedbackFile, record, require_file
+from annobert.server.decisions import FeedbackFile, record, require_file
 from annobert.server.refusals import BATCH_PATHS, PERSPECTIVE_PATH, SUGGEST_PATH, Refusal
 from annobert.server.service import Served, Service
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from annobert.data.labels import PLACEHOLDERS
 from annobert.io.detection import names
+from annobert.io.detection.answer_columns import one_hot_sets
 from annobert.io.detection.columns import Columns
 from annobert.io.detection.name_kinds import VOTE_WORDS, is_category, is_person, is_summary
 from annobert.io.detection.part import Part, rows_by_role, with_answers
-from annobert.io.detection.questions import one_hot_sets
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 

@@ -2,6 +2,7 @@
 
 from annobert.errors import AnnoBERTError, quoted
 from annobert.io.detection import by_rater, counts, names, wide
+from annobert.io.detection.answer_columns import find_answers, find_question_column
 from annobert.io.detection.columns import Columns, missing_column
 from annobert.io.detection.name_kinds import is_about_the_text
 from annobert.io.detection.part import (
@@ -14,7 +15,6 @@ from annobert.io.detection.part import (
     rows_by_role,
     with_answers,
 )
-from annobert.io.detection.questions import find_answers, find_question_column
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 from annobert.wording import option

@@ -10,6 +10,7 @@ import pandas as pd
 from annobert.data import labels
 from annobert.errors import AnnoBERTError, listed
 from annobert.io.detection import names
+from annobert.io.detection.answer_columns import one_hot_sets
 from annobert.io.detection.columns import Columns, missing_column
 from annobert.io.detection.counts import find_count_columns
 from annobert.io.detection.name_kinds import (
@@ -19,7 +20,6 @@ from annobert.io.detection.name_kinds import (
     is_summary,
 )
 from annobert.io.detection.part import Part, rows_by_role
-from annobert.io.detection.questions import one_hot_sets
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 from annobert.wording import option

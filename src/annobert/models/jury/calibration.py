@@ -41,6 +41,7 @@ class Calibration:
     length_penalty: float
     # Of the votes that it was fitted on, summed, in nats.
     loss: float
+    effect_scale: float = 1.0
 
     def applied(self, jurors: Jurors) -> Jurors:
         shared, bias, weight = self.scales
@@ -49,7 +50,7 @@ class Calibration:
         pooling = replace(
             jurors.pooling, sharpness=self.sharpness, length_penalty=self.length_penalty
         )
-        effects = None if jurors.effects is None else bias * jurors.effects
+        effects = None if jurors.effects is None else self.effect_scale * jurors.effects
         return replace(jurors, table=table, scale=float(shared), pooling=pooling, effects=effects)
 
 
@@ -60,9 +61,28 @@ def fit_calibration(parts: Sequence[Unseen]) -> Calibration:
     if any((part.read.counts > 1).any() for part in parts):
         others = [_fit_at(parts, sharpness) for sharpness in _SHARPNESSES if sharpness != trained]
         other = min(others, key=lambda one: one.loss)
-        if other.loss < best.loss - _EVIDENCE_TO_CHANGE:
-            return other
-    return best
+        best = other if other.loss < best.loss - _EVIDENCE_TO_CHANGE else best
+    return replace(best, effect_scale=_effect_scale(parts, best))
+
+
+def _effect_scale(parts: Sequence[Unseen], calibration: Calibration) -> float:
+    """Fitted as if each voter were a newcomer, of whom only the attributes are known."""
+    bases, shifts, labels = [], [], []
+    for jurors, read, data in parts:
+        if jurors.effects is None or jurors.members is None or not jurors.effects.any():
+            continue
+        own, known = calibration.applied(jurors), data.with_known_voters()
+        shares = own.shares(own.features(read), Panel.equal(np.arange(len(own.table))))
+        bases.append(np.log(shares[known.vote_item]))
+        shifts.append((jurors.members @ jurors.effects)[known.vote_annotator, None])
+        labels.append(known.vote_label)
+    if not bases:
+        return 1.0
+    slope = np.append(np.zeros(bases[0].shape[1]), 1)
+    arrays = (np.concatenate(one) for one in (bases, shifts, labels))
+    return max(
+        float(fit_softmax(*arrays, mean=slope, covariance=np.diag(slope * _SPREAD**2))[-1]), 0
+    )
 
 
 def _fit_at(parts: Sequence[Unseen], sharpness: float) -> Calibration:

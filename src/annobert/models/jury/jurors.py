@@ -26,6 +26,8 @@ class Jurors:
     pooling: WindowPooling
     # For each value of an attribute, how it shifts each class's logit.
     effects: Floats | None = None
+    # Which values each annotator has. It is known in training, and never saved.
+    members: Floats | None = None
 
     def window_features(self, read: WindowFeatures) -> Floats:
         return read.values @ self.columns
@@ -35,21 +37,23 @@ class Jurors:
         return self.pooling.pool(self.window_features(read), read.counts)
 
     def shares(self, features: Floats, panel: Panel) -> Floats:
-        """The weighted mean of the members' probabilities, for each text."""
+        """The weighted mean of the members' probabilities, tilted by any profile, for each text."""
         texts, _, classes = features.shape
         rows = self.table[panel.members]
-        bias = rows[:, :classes] + self.shift(panel.profile)
         weights = np.hstack([np.full((len(rows), 1), self.scale), rows[:, classes:]]).T
         shares = np.empty((texts, classes))
         step = max(_LOGITS_AT_ONCE // (len(rows) * classes), 1)
         for start in range(0, texts, step):
             # Classes by texts by members, so that the softmax sums over contiguous arrays.
             logits = features[start : start + step].transpose(2, 0, 1) @ weights
-            logits = logits + bias.T[:, None, :]
+            logits = logits + rows[:, :classes].T[:, None, :]
             odds = np.exp(logits - logits.max(axis=0))
             shares[start : start + step] = np.einsum(
                 "cna,na->nc", odds, panel.weights / odds.sum(axis=0)
             )
+        if panel.profile and np.any(shift := self.shift(panel.profile)):
+            shares *= np.exp(shift)
+            shares /= shares.sum(axis=1, keepdims=True)
         return shares
 
     def shift(self, profile: tuple[int, ...]) -> Floats | float:

@@ -20,7 +20,7 @@ from annobert.inference.contract import Panel
 from annobert.models.jury.backend import JuryBackend
 from annobert.models.jury.calibration import Unseen, fit_calibration, predictions
 from annobert.models.jury.jurors import Jurors
-from annobert.models.jury.task import JuryTask
+from annobert.models.jury.objective import JuryTask
 from annobert.models.jury.windows import WindowFeatures
 
 _KEPT_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)

@@ -69,6 +69,7 @@ class JuryTask:
             frozen=settings.embedding_is_frozen or not settings.use_annotators,
         )
         self.network: nn.Module = nn.ModuleList([self.reader, self._jurors])
+        self._members = job.design.members if job.design else None
         self._effects = [
             self._set_first_weights(data, columns, start, job.design)
             for data, columns in zip(job.training, self._columns, strict=True)
@@ -192,6 +193,7 @@ class JuryTask:
                 identity[:, own],
                 pooling,
                 effects,
+                self._members,
             )
             for own, pooling, effects in zip(
                 self._columns, self._poolings, self._effects, strict=True
