@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,11 @@ from helpers import TEXTS, shares, votes, without
 
 import annobert
 from annobert import AnnoBERTError
+from annobert.demo import sample_votes
+from annobert.encoders.tokens import Tokens
+from annobert.inference.model import predictor_of
 from annobert.models.jury import export as exporting
+from annobert.models.jury.small import sample_to_fit
 
 
 def test_an_export_answers_the_same_with_no_pytorch(export_folder, jury_folder, tmp_path):
@@ -68,3 +73,75 @@ def test_a_network_that_is_not_plain_bert_is_traced(train, sample, tmp_path):
     np.testing.assert_allclose(
         np.vstack([shares(exported, [text]) for text in TEXTS]), shares(exported), atol=1e-9
     )
+
+
+@pytest.fixture(scope="module")
+def small(two_questions, sample, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small") / "model"
+    full = annobert.load(two_questions, mixed_precision="off")
+    annobert.export(full, folder, small=True, texts=sample.items["text"])
+    return folder, full, annobert.load(folder)
+
+
+def read_in_full(full, quick, texts, **options):
+    ours, theirs = (model.predict(texts, **options).filter(like="_p_") for model in (quick, full))
+    return np.abs(ours - theirs).max(axis=1).to_numpy() < 1e-4
+
+
+def test_a_small_export_screens_out_plain_texts_and_keeps_the_flags(small, sample):
+    _, full, quick = small
+    texts = sample.items["text"]
+    assert (quick.questions, quick.annotators) == (full.questions, full.annotators)
+    is_read = read_in_full(full, quick, texts)
+    is_flagged = full.predict(texts)["rudeness_label"].eq("rude")
+    assert is_flagged.sum() > 30 and is_read[is_flagged].mean() > 0.9
+    assert 0.05 < (~is_read).mean() < 0.6
+    for who in (None, "minds_sarcasm", "minds_swearing"):
+        ours, theirs = (model.predict(texts, who).filter(like="label") for model in (quick, full))
+        assert (ours == theirs).mean().min() > 0.95
+
+
+def test_a_small_export_is_the_same_in_any_batch_and_with_no_pytorch(small, sample, tmp_path):
+    folder, _, quick = small
+    texts = sample.items["text"][::12].tolist()
+    alone = pd.concat([quick.predict([text]) for text in texts], ignore_index=True)
+    pd.testing.assert_frame_equal(alone, quick.predict(texts), atol=1e-5)
+    assert quick.predict([]).empty
+    (tmp_path / "texts.txt").write_text("\n".join(texts))
+    command = [*without("torch", "transformers", "onnx"), "predict", folder, tmp_path / "texts.txt"]
+    table = pd.read_csv(io.BytesIO(subprocess.check_output(command)))
+    np.testing.assert_allclose(table.filter(like="_p_"), alone.filter(like="_p_"), atol=1e-4)
+
+
+def test_a_small_export_reports_what_it_did_on_texts_it_was_not_fitted_to(small, sample):
+    folder, full, quick = small
+    trial = predictor_of(quick).manifest.small
+    held_out = sample_to_fit(sample.items["text"])[: trial.texts]
+    ours, theirs = (model.predict(held_out).filter(like="label") for model in (quick, full))
+    assert trial.texts == len(sample.items) // 5
+    assert trial.same_labels == pytest.approx((ours == theirs).mean(axis=None))
+    assert trial.flags == theirs.isin(["rude", "yes"]).sum().sum()
+    assert f"On {trial.texts} held-out texts" in (folder / "README.md").read_text()
+
+
+def test_a_screen_fitted_to_harmless_texts_warns_and_still_reads_insults(
+    jury_folder, sample, cli, tmp_path
+):
+    kinds = sample_votes().groupby("kind")["text"].unique()
+    (tmp_path / "plain.txt").write_text("\n".join(kinds["plain"]))
+    flags = ["--small", "--int8", "--out", tmp_path / "m"]
+    assert "--texts" in cli("export", jury_folder, *flags, status=2).err
+    err = cli("export", jury_folder, *flags, "--texts", tmp_path / "plain.txt").err
+    assert "too few to show" in err and "times as fast" in err
+    ours, theirs = (
+        annobert.load(one).predict(kinds["insulting"])["label"].eq("rude")
+        for one in (tmp_path / "m", jury_folder)
+    )
+    assert ours[theirs].mean() > 0.9
+
+
+def test_a_screen_never_answers_for_a_text_with_a_context(small):
+    screen = predictor_of(small[2]).backend.reader.screen
+    anything_goes = replace(screen, cut=np.array([1e9]), is_suspect=screen.is_suspect & False)
+    windows = [Tokens([101, 4283, 102], 3), Tokens([101, 4283, 102, 2017, 102], 3)]
+    assert anything_goes.estimate(windows)[1].tolist() == [True, False]

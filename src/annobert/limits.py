@@ -12,6 +12,9 @@ ROWS_ABOVE_HEADER = 50
 PAIRED_ANNOTATORS = 1000
 # Cells in the History embedding, the only table that is dense in items by annotators.
 HISTORY_CELLS = 250_000_000
+# The sample that a small export is fitted to.
+SCREEN_TEXTS = 10_000
+SCREEN_CHARACTERS = 5_000_000
 
 REQUEST_BYTES = 2**21
 TEXTS_IN_A_REQUEST = 256

@@ -21,7 +21,7 @@ def cache_folder() -> Path:
 
 def find_releases(names: list[str]) -> dict[str, Release]:
     """`moderation` is all that the ready model trains on, and all that is kept out of it."""
-    found = {}
+    found: dict[str, Release] = {}
     for name in (name.lower().replace("-", "_") for name in names):
         if name not in (*RELEASES, "moderation"):
             raise unknown("dataset", name, [*RELEASES, "moderation"])

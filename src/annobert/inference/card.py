@@ -6,8 +6,8 @@ import re
 import numpy as np
 
 from annobert.decision.rules import Rule
-from annobert.errors import quoted
-from annobert.inference.manifest import Manifest, Question
+from annobert.errors import counted, quoted
+from annobert.inference.manifest import Manifest, Question, SmallTrial
 from annobert.ready import ready_folder
 from annobert.stats import metrics
 
@@ -57,12 +57,24 @@ def _describe_validation(question: Question) -> list[str]:
     return lines
 
 
+def describe_trial(trial: SmallTrial) -> str:
+    flags = f" It raised {trial.flags_kept:,} of that model's {counted(trial.flags, 'flag')}."
+    return (
+        f"On {counted(trial.texts, 'held-out text')}, the small export gave the full model's label "
+        f"{trial.same_labels:.1%} of the time, and {trial.same_votes:.1%} for single annotators."
+        f"{flags if trial.flags else ''} A p_ moved by {trial.mean_change:.3f} on average, and it "
+        f"was {trial.times_as_fast:.1f} times as fast."
+    )
+
+
 def model_card(manifest: Manifest) -> str:
     settings = manifest.settings
+    trial = [describe_trial(manifest.small)] if manifest.small else []
     if manifest.ready:
         rules = (f"- {one.name}: {describe_rule(one.rule, one)}" for one in manifest.questions)
         card = (ready_folder(manifest.ready) / "README.md").read_text("utf-8")
-        return f"{card}\n## This copy ({manifest.runtime})\n\n" + "\n".join(rules) + "\n"
+        parts = [f"{card}\n## This copy ({manifest.runtime})", *trial, "\n".join(rules)]
+        return "\n\n".join(parts) + "\n"
     meaning = (
         "the expected share of the annotators asked who would choose that class"
         if settings.kind.predicts_votes
@@ -86,6 +98,7 @@ def model_card(manifest: Manifest) -> str:
         )
     if manifest.runtime != "torch":
         paragraphs.append(f"It is an export ({manifest.runtime}), and runs without PyTorch.")
+    paragraphs += trial
     for question in manifest.questions:
         classes = f"Classes of {quoted(question.name)}: {', '.join(map(quoted, question.classes))}."
         paragraphs.append(" ".join([classes, *describe_question(question)]))

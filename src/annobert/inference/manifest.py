@@ -52,11 +52,29 @@ class Base(BaseModel):
     revision: str
 
 
+class SmallTrial(BaseModel):
+    """How a small export compared with its full model, on texts that it was not fitted to."""
+
+    model_config = ConfigDict(frozen=True)
+
+    texts: int
+    # Shares of labels that are the same, over all questions: the population's, and annotators'.
+    same_labels: float
+    same_votes: float
+    # The full model's flags on yes/no questions, and how many of them the export raises too.
+    flags: int
+    flags_kept: int
+    mean_change: float
+    times_as_fast: float
+
+
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format_version: int = FORMAT_VERSION
-    runtime: Literal["torch", "onnx", "onnx-int8", "onnx-small"] = "torch"
+    runtime: Literal["torch", "onnx", "onnx-int8"] = "torch"
+    # Set for an export that has a screen before its reader.
+    small: SmallTrial | None = None
     settings: Settings
     questions: tuple[Question, ...] = Field(min_length=1)
     annotators: tuple[str, ...]

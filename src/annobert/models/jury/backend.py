@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -12,29 +12,19 @@ from safetensors.numpy import load_file, save_file
 from annobert import console
 from annobert.arrays import Floats
 from annobert.encoders.batching import runs_by_size
-from annobert.encoders.tokens import InputBuilder, Tokens
+from annobert.encoders.tokens import InputBuilder
 from annobert.errors import AnnoBERTError
 from annobert.inference.contract import Backend, Query
 from annobert.inference.manifest import Manifest
 from annobert.inference.predictor import Predictor
 from annobert.models.jury.jurors import Jurors
-from annobert.models.jury.windows import WindowFeatures
+from annobert.models.jury.screen import ScreenedReader
+from annobert.models.jury.windows import Reader, WindowFeatures
 from annobert.settings import Hardware
 
 JURORS_FILE = "jurors.safetensors"
 # Tokens are held as Python lists, so long texts are taken a run at a time.
 _CHARACTERS_AT_ONCE = 2**21
-
-
-class Reader(Protocol):
-    @property
-    def inputs(self) -> InputBuilder: ...
-
-    def run(self, windows: Sequence[Tokens]) -> Floats:
-        """For each window, the shared logits and then the directions."""
-        ...
-
-    def write(self, folder: Path) -> None: ...
 
 
 def read_texts(reader: Reader, texts: Sequence[str], contexts: Sequence[str]) -> WindowFeatures:
@@ -133,7 +123,10 @@ def load(folder: Path, manifest: Manifest, hardware: Hardware) -> JuryBackend:
     if manifest.runtime != "torch":
         from annobert.models.jury.onnx_reader import OnnxReader
 
-        return JuryBackend(OnnxReader.read(folder, manifest), jurors)
+        reader = OnnxReader.read(folder, manifest)
+        return JuryBackend(
+            ScreenedReader.read(folder, reader) if manifest.small else reader, jurors
+        )
     from annobert.models.jury.torch_reader import TorchReader
 
     return JuryBackend(TorchReader.read(folder, manifest, hardware), jurors)

@@ -3,7 +3,6 @@
 It takes texts of one length, so there is no padding and no mask.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,7 @@ class GraphWriter:
     def __init__(self, network: JuryReader, *, int8: bool) -> None:
         self._network, self._int8 = network, int8
         self._model, self._config = network.encoder.model, network.encoder.config
-        self.nodes: list[onnx.NodeProto] = []
+        self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
         self._names = 0
 
@@ -41,7 +40,7 @@ class GraphWriter:
         """An input is another node's output, "" for none, or a constant."""
         names = [one if isinstance(one, str) else self._constant(one) for one in inputs]
         results = [self._name() for _ in range(outputs)]
-        self.nodes.append(helper.make_node(kind, names, results, **attributes))
+        self._nodes.append(helper.make_node(kind, names, results, **attributes))
         return results if outputs > 1 else results[0]
 
     def _name(self) -> str:
@@ -69,9 +68,8 @@ class GraphWriter:
         by_segment = node("Gather", types[[0, 0, min(1, len(types) - 1)]], "segments")
         return self._normalised(node("Add", words, places), by_segment, tables.LayerNorm)
 
-    def layers(self, states: str, numbers: Sequence[int]) -> str:
-        for number in numbers:
-            layer = self._model.encoder.layer[number]
+    def layers(self, states: str) -> str:
+        for layer in self._model.encoder.layer:
             mixed = self._linear(
                 self._attention(states, layer.attention.self), layer.attention.output.dense
             )
@@ -93,10 +91,7 @@ class GraphWriter:
         """The first rows, gold's, only help in training."""
         head, classes = self._network.head, self._network.classes
         logits = self.node("Gemm", self.mean(states), head.weight[classes:].T, head.bias[classes:])
-        return self.features(logits)
-
-    def features(self, flat: str) -> str:
-        return self.node("Reshape", flat, [-1, 1 + RANK, self._network.classes])
+        return self.node("Reshape", logits, [-1, 1 + RANK, classes])
 
     def _attention(self, states: str, own: Any) -> str:
         parts, heads = (own.query, own.key, own.value), self._config.num_attention_heads
@@ -139,19 +134,18 @@ class GraphWriter:
         )
 
     def finished(self, features: str) -> onnx.ModelProto:
-        self.nodes.append(helper.make_node("Identity", [features], ["features"]))
+        self._nodes.append(helper.make_node("Identity", [features], ["features"]))
         inputs = [
             helper.make_tensor_value_info(name, TensorProto.INT64, ["texts", "tokens"])
             for name in ("ids", "segments")
         ]
         shape = ["texts", 1 + RANK, self._network.classes]
         output = helper.make_tensor_value_info("features", TensorProto.FLOAT, shape)  # type: ignore[arg-type]
-        graph = helper.make_graph(self.nodes, "reader", inputs, [output], self._constants)
+        graph = helper.make_graph(self._nodes, "reader", inputs, [output], self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
 
 def bert_graph(network: JuryReader, *, int8: bool) -> onnx.ModelProto:
     writer = GraphWriter(network, int8=int8)
-    depth = network.encoder.config.num_hidden_layers
-    return writer.finished(writer.head(writer.layers(writer.embeddings(), range(depth))))
+    return writer.finished(writer.head(writer.layers(writer.embeddings())))

@@ -79,10 +79,14 @@ def _effect_scale(parts: Sequence[Unseen], calibration: Calibration) -> float:
     if not bases:
         return 1.0
     slope = np.append(np.zeros(bases[0].shape[1]), 1)
-    arrays = (np.concatenate(one) for one in (bases, shifts, labels))
-    return max(
-        float(fit_softmax(*arrays, mean=slope, covariance=np.diag(slope * _SPREAD**2))[-1]), 0
+    fitted = fit_softmax(
+        np.concatenate(bases),
+        np.concatenate(shifts),
+        np.concatenate(labels),
+        mean=slope,
+        covariance=np.diag(slope * _SPREAD**2),
     )
+    return max(float(fitted[-1]), 0)
 
 
 def _fit_at(parts: Sequence[Unseen], sharpness: float) -> Calibration:

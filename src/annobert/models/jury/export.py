@@ -14,11 +14,13 @@ from annobert.inference.model import Model, predictor_of
 from annobert.inference.predictor import Predictor
 from annobert.inference.storage import check_model_output, write_model
 from annobert.models.jury.backend import JuryBackend, jury_of
+from annobert.models.jury.small import made_small, sample_to_fit
 from annobert.wording import option
 
 # The largest and the mean change in a p_ that each form may make.
 _TOLERANCES = {"onnx": (1e-3, 1e-4), "onnx-int8": (0.25, 0.02)}
 _ANNOTATORS_CHECKED = 20
+_TEXTS_CHECKED_IF_SMALL = 100
 
 
 def export(
@@ -26,6 +28,7 @@ def export(
     out: PathLike,
     *,
     int8: bool = False,
+    small: bool = False,
     texts: Iterable[str] | None = None,
     overwrite: bool = False,
 ) -> Model:
@@ -35,7 +38,10 @@ def export(
         model: A trained jury.
         out: The folder to write.
         int8: Faster and smaller, and moves a `p_` by about 0.01.
-        texts: Check the export against the model on these, in place of built-in ones.
+        small: Faster still: plainly harmless texts are answered from their words alone, at
+            the cost of about 2% of the flags. It is fitted to the model's answers on `texts`.
+        texts: Texts like those it will meet, with no labels: some thousands, for `small`. The
+            export is checked against the model on them, in place of built-in ones.
         overwrite: Replace a model that is in `out`.
 
     Returns:
@@ -52,6 +58,9 @@ def export(
     refuse_input_as_output(out, [predictor.origin] if predictor.origin else [])
     check_model_output(out, overwrite=overwrite)
     checked = _built_in_texts() if texts is None else predictor.checked_inputs(texts, None)[0]
+    if small:
+        sample = sample_to_fit([] if texts is None else checked)
+        checked = sample[:_TEXTS_CHECKED_IF_SMALL]
     if not checked:
         raise AnnoBERTError("There are no texts to check the export on. Give some, or none.")
     require_extra("export")
@@ -68,6 +77,8 @@ def export(
     )
     exact = JuryBackend(TorchReader(network, mixed_precision="off"), backend.jurors)
     _check_parity(replace(predictor, backend=exact), exported, checked)
+    if small:
+        exported = made_small(predictor, exported, sample)
     write_model(exported, out, overwrite=overwrite)
     return Model(exported)
 

@@ -36,10 +36,7 @@ def to_graph(network: JuryReader, *, int8: bool) -> bytes:
         raise AnnoBERTError("This encoder is over the 2 GB that an export can hold. Use a smaller.")
     is_written = is_plain_bert(network.encoder.config) and network.queries is None
     graph = bert_graph(network, int8=int8) if is_written else _traced(network, int8=int8)
-    return serialised(graph, network, "alone" if int8 else "unpadded" if is_written else "padded")
-
-
-def serialised(graph: onnx.ModelProto, network: JuryReader, batching: str) -> bytes:
+    batching = "alone" if int8 else "unpadded" if is_written else "padded"
     properties = {"pad_id": str(network.encoder.text.pad_id), "batching": batching}
     onnx.helper.set_model_props(graph, properties)
     return graph.SerializeToString()

@@ -1,13 +1,15 @@
-"""From the features of a long text's windows to the text's own."""
+"""The features of a text's windows: what gives them, and how they become the text's own."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from annobert.arrays import Floats, Ints
 from annobert.data.coded import Coded
+from annobert.encoders.tokens import InputBuilder, Tokens
 
 # Until held-out long texts say otherwise.
 _LENGTH_PENALTY = 0.25
@@ -23,6 +25,17 @@ class WindowFeatures(NamedTuple):
     @classmethod
     def joined(cls, parts: "Sequence[WindowFeatures]") -> "WindowFeatures":
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+class Reader(Protocol):
+    @property
+    def inputs(self) -> InputBuilder: ...
+
+    def run(self, windows: Sequence[Tokens]) -> Floats:
+        """For each window, the shared logits and then the directions."""
+        ...
+
+    def write(self, folder: Path) -> None: ...
 
 
 @dataclass(frozen=True)
