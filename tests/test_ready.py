@@ -13,6 +13,7 @@ from sklearn.metrics import average_precision_score
 import annobert
 from annobert import AnnoBERTError
 from annobert.demo import sample_votes
+from annobert.inference.model import predictor_of
 from annobert.ready import ready_folder
 
 COMMENTS = sample_votes().drop_duplicates("text").set_index("kind")["text"]
@@ -204,3 +205,10 @@ def test_a_cut_context_is_reported(train, said):
     table = votes(*((f"t{n}", "a", str(n % 2)) for n in range(30))).assign(context="so long " * 90)
     train(table)
     assert "100% of the contexts are too long" in said()
+
+
+@pytest.mark.parametrize("word", ["moron", "cretin", "scumbag", "tosser", "imbeciles"])
+def test_a_spaced_out_insult_that_the_vocabulary_lacks_keeps_its_shape(ready, word):
+    cleaned = predictor_of(ready).backend.inputs.cleaned
+    for phrase in (word, f"a {word}", f"you are a {word}"):
+        assert cleaned(" ".join(phrase.replace(" ", ""))) == phrase

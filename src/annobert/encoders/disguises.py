@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from itertools import groupby
+from itertools import chain, groupby
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]")
 _FLAG_LETTERS = "[\U0001f1e6-\U0001f1ff]"
@@ -46,6 +46,9 @@ class Undisguiser:
             w for w in (starts if len(starts) > 100 else tokens) if re.fullmatch("[a-z]{2,}", w)
         ]
         self._ranks = {word: rank for rank, word in enumerate(["a", "i", "u", *words], 1)}
+        for word in chain.from_iterable(_rows_of("abuse_words.txt")):
+            for form in (word, f"{word}es" if word.endswith(("ss", "ch")) else f"{word}s"):
+                self._ranks[form] = min(self._ranks.get(form, _COMMON_WORDS), _COMMON_WORDS)
 
     def __call__(self, text: str) -> str:
         if not text.isascii():
@@ -130,6 +133,10 @@ def _named(symbols: re.Match[str]) -> str:
 
 @cache
 def _look_alikes() -> dict[int, str]:
-    lines = files(__package__).joinpath("look_alikes.txt").read_text("utf-8").splitlines()
-    rows = (line.split() for line in lines if not line.startswith("#"))
+    rows = _rows_of("look_alikes.txt")
     return {int(code, 16): letter for letter, *codes in rows for code in codes}
+
+
+def _rows_of(name: str) -> list[list[str]]:
+    lines = files(__package__).joinpath(name).read_text("utf-8").splitlines()
+    return [line.split() for line in lines if not line.startswith("#")]
