@@ -1,6 +1,8 @@
 """`predict` and the exports, against other ways to run the same encoder on Guest's test texts.
 
 python benchmarks/prediction.py GUEST_FOLDER MODEL_TRAINED_ON_IT
+
+For timing, each text is cut to one window, so that all read the same tokens.
 """
 
 import sys
@@ -14,7 +16,7 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 from sentence_transformers import SentenceTransformer
-from timing import best_seconds, quiet, seconds
+from timing import best_seconds, in_one_window, quiet, seconds, split_texts
 
 import annobert
 from annobert.inference.model import predictor_of
@@ -67,7 +69,7 @@ def with_800_annotators(model: annobert.Model) -> annobert.Model:
 def main(guest: str, folder: str) -> None:
     transformers.logging.set_verbosity_error()
     data, model = annobert.read(guest), annobert.load(folder, device="cpu")
-    texts = data.items.loc[data.items["split"] == "test", "text"].unique().tolist()
+    texts = in_one_window(split_texts(data, "test"), model)
     size, pipeline = pipeline_seconds(model.settings, texts)
     print(f"pipeline, batches of {size}: {len(texts) / pipeline:.0f} texts a second")
     for name, taken in sentence_transformers_seconds(model.settings, texts).items():
@@ -77,11 +79,22 @@ def main(guest: str, folder: str) -> None:
             "predict": model,
             "export": annobert.export(model, Path(scratch) / "exact"),
             "export --int8": annobert.export(model, Path(scratch) / "int8", int8=True),
+            "export --int8 --small": annobert.export(
+                model,
+                Path(scratch) / "small",
+                int8=True,
+                small=True,
+                texts=split_texts(data, "train"),
+            ),
         }
+        for export in sorted(Path(scratch).iterdir()):
+            size = sum(path.stat().st_size for path in export.rglob("*"))
+            print(f"{export.name}: {size / 1e6:.1f} MB")
     for name, one in ours.items():
         taken = best_seconds(lambda one=one: one.predict(texts), 2)
-        score = annobert.evaluate(one, data, baselines=False)["macro_f1"]
-        print(f"{name}: ratio {pipeline / taken:.2f}, macro-F1 {score:.4f}")
+        result = annobert.evaluate(one, data, baselines=False)
+        scores = ", ".join(f"{key} {result[key]:.3f}" for key in ("macro_f1", "average_precision"))
+        print(f"{name}: ratio {pipeline / taken:.2f}, {scores}")
 
     crowd = with_800_annotators(model)
     one, everyone = (

@@ -20,8 +20,11 @@ if __name__ == "__main__":
             "training_whole": [guest, model],
             "compiling": [guest],
             "prediction": [guest, model],
+            "ready_speed": [guest],
             "serving": [guest, model],
+            "start_up": [],
             "scale": [],
+            "memory": [],
         }.items():
             print(f"\n== {name}", flush=True)
             script = Path(__file__).with_name(f"{name}.py")

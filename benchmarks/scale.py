@@ -67,6 +67,21 @@ def checking(scratch: Path) -> None:
     print(f"alpha on 100,000 votes: {ratio:.0f} times as fast as crowd-kit's")
 
 
+def auditing(scratch: Path) -> None:
+    """Timed in the process, since start-up would hide the growth."""
+
+    def times(items: int, annotators: int) -> np.ndarray:
+        data = annobert.read(made_up(items, 5, annotators))
+        page = scratch / f"{items}.html"
+        return np.array(
+            [seconds(lambda: annobert.audit(data)), seconds(lambda: annobert.report(data, page))]
+        )
+
+    times(200, 10)
+    audit, report = times(40_000, 2000) / times(4000, 200)
+    print(f"ten times the annotators and votes: audit {audit:.1f} times, report {report:.1f} times")
+
+
 def training() -> None:
     settings = annobert.Settings(encoder=TINY_ENCODER, epochs=1, device="cpu")
 
@@ -106,5 +121,6 @@ if __name__ == "__main__":
     quiet()
     with tempfile.TemporaryDirectory() as folder:
         checking(Path(folder))
+        auditing(Path(folder))
         training()
         predicting(Path(folder))

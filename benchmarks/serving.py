@@ -2,7 +2,8 @@
 
 python benchmarks/serving.py GUEST_FOLDER MODEL_TRAINED_ON_IT
 
-Each request holds one text. The clients share the server's cores, so they are bare sockets.
+Each request holds one text, cut to one window.
+The clients share the server's cores, so they are bare sockets.
 """
 
 import asyncio
@@ -20,11 +21,12 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from timing import memory_gib, quiet
+from timing import in_one_window, memory_gib, quiet, split_texts
 
 import annobert
 
 CLIENTS, SECONDS = 32, 10
+SHORT = "Nobody asked for your opinion, so keep it to yourself."
 HEALTH = b"GET /health HTTP/1.1\r\nHost: here\r\n\r\n"
 
 
@@ -96,6 +98,12 @@ async def steady(name: str, port: int, requests: list[bytes]) -> float:
     return rate
 
 
+async def one_at_a_time(port: int) -> None:
+    client = Client(port)
+    answers = [await client.send(request(f"{SHORT} {number}")) for number in range(100)]
+    print(f"  one short comment at a time: {latencies(answers)}")
+
+
 async def flood(port: int, server: int, requests: list[bytes], rate: float) -> None:
     client, stream, sent, health, memory = Client(port), cycle(requests), [], [], []
     start = time.perf_counter()
@@ -115,20 +123,26 @@ async def flood(port: int, server: int, requests: list[bytes], rate: float) -> N
 
 
 def main(guest: str, folder: str) -> None:
-    texts = annobert.read(guest).items["text"].sample(frac=1, random_state=0)
-    requests, model = list(map(request, texts)), annobert.load(folder)
+    data, model = annobert.read(guest), annobert.load(folder)
+    texts = np.random.default_rng(0).permutation(in_one_window(split_texts(data, "test"), model))
+    requests = list(map(request, texts))
     here = str(Path(__file__).parent)
     wrapper = ["uvicorn", "plain_server:app", "--no-access-log", "--app-dir", here]
     same = {"ENCODER": model.settings.encoder, "MAX_TOKENS": str(model.settings.max_tokens)}
-    with started(wrapper, **same) as (port, _):
-        plain = asyncio.run(steady("plain wrapper", port, requests))
     with tempfile.TemporaryDirectory() as scratch:
-        annobert.export(model, scratch, int8=True)
-        for name, path in {"saved model": folder, "int8 export": scratch}.items():
-            with started(["annobert", "serve", path], ANNOBERT_API_KEY="") as (port, server):
+        int8, small = Path(scratch, "int8"), Path(scratch, "small")
+        annobert.export(model, int8, int8=True)
+        annobert.export(model, small, int8=True, small=True, texts=split_texts(data, "train"))
+        with started(wrapper, **same) as (port, _):
+            plain = asyncio.run(steady("plain wrapper", port, requests))
+            asyncio.run(one_at_a_time(port))
+        for name, path in {"saved model": folder, "int8": int8, "small int8": small}.items():
+            with started(["annobert", "serve", str(path)], ANNOBERT_API_KEY="") as (port, server):
                 rate = asyncio.run(steady(name, port, requests))
                 print(f"  ratio {rate / plain:.2f}")
-                asyncio.run(flood(port, server, requests, 10 * rate))
+                asyncio.run(one_at_a_time(port))
+                if path == folder:
+                    asyncio.run(flood(port, server, requests, 10 * rate))
 
 
 if __name__ == "__main__":

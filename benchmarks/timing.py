@@ -6,6 +6,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import annobert
+from annobert.inference.model import predictor_of
+
 TINY_ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 
 
@@ -27,3 +30,19 @@ def memory_gib(process: int | str = "self", field: str = "VmHWM") -> float:
 
 def quiet() -> None:
     logging.getLogger("annobert").setLevel(logging.ERROR)
+
+
+def split_texts(data: annobert.Dataset, split: str) -> list[str]:
+    return data.items.loc[data.items["split"] == split, "text"].unique().tolist()
+
+
+def in_one_window(texts: list[str], model: annobert.Model) -> list[str]:
+    """Each text as the model cleans it, cut to the tokens that fill one window."""
+    inputs, room = predictor_of(model).backend.inputs, model.settings.max_tokens - 2
+    cleaned = [inputs.cleaned(text) for text in texts]
+    encoded = inputs.tokenizer.encode_batch(cleaned, add_special_tokens=False)
+    return [
+        text[: one.offsets[:room][-1][1]]
+        for text, one in zip(cleaned, encoded, strict=True)
+        if one.ids
+    ]
