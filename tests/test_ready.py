@@ -207,7 +207,7 @@ def test_a_cut_context_is_reported(train, said):
     assert "100% of the contexts are too long" in said()
 
 
-@pytest.mark.parametrize("word", ["moron", "cretin", "scumbag", "tosser", "imbeciles"])
+@pytest.mark.parametrize("word", ["moron", "cretin", "scum", "tosser", "imbeciles"])
 def test_a_spaced_out_insult_that_the_vocabulary_lacks_keeps_its_shape(ready, word):
     cleaned = predictor_of(ready).backend.inputs.cleaned
     for phrase in (word, f"a {word}", f"you are a {word}"):

@@ -33,6 +33,8 @@ _MAY_HOLD_AN_ARTICLE = re.compile("a[^aeiou][aeiourlh]")
 _LONGEST_WORD = 18
 # Rarer words of up to three letters are mostly abbreviations, and would cut up an unknown word.
 _COMMON_WORDS = 3000
+# Among disguised words, abuse is as likely as an everyday word.
+_ABUSE_RANK = 300
 
 
 class Undisguiser:
@@ -48,7 +50,7 @@ class Undisguiser:
         self._ranks = {word: rank for rank, word in enumerate(["a", "i", "u", *words], 1)}
         for word in chain.from_iterable(_rows_of("abuse_words.txt")):
             for form in (word, f"{word}es" if word.endswith(("ss", "ch")) else f"{word}s"):
-                self._ranks[form] = min(self._ranks.get(form, _COMMON_WORDS), _COMMON_WORDS)
+                self._ranks[form] = min(self._ranks.get(form, _ABUSE_RANK), _ABUSE_RANK)
 
     def __call__(self, text: str) -> str:
         if not text.isascii():
