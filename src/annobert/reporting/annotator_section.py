@@ -105,7 +105,7 @@ def _audit_chart(audited: pd.DataFrame, is_scale: bool) -> Chart:
     # Either end of a scale can be the abusive one.
     left, right = ("Rates lower", "higher") if is_scale else ("Milder", "stricter")
     axes = (
-        charts.titled(f"{left} to the left, {right} to the right", tickformat="+.0%"),
+        charts.titled(f"← {left}, {right} →", tickformat="+.0%"),
         charts.titled("Agreement with the others", tickformat=".0%"),
     )
     return _people(audited, audited[["leaning", "agreement"]].to_numpy(), axes)

@@ -123,15 +123,9 @@ class GraphWriter:
         )
 
     def _normalised(self, update: str, states: str, norm: Any) -> str:
-        return self.node(
-            "SkipLayerNormalization",
-            update,
-            states,
-            norm.weight,
-            norm.bias,
-            domain=_FUSED,
-            epsilon=norm.eps,
-        )
+        """The fused SkipLayerNormalization is slower: it took 30% of an int8 graph's time."""
+        total = self.node("Add", update, states)
+        return self.node("LayerNormalization", total, norm.weight, norm.bias, epsilon=norm.eps)
 
     def finished(self, features: str) -> onnx.ModelProto:
         self._nodes.append(helper.make_node("Identity", [features], ["features"]))
