@@ -25,13 +25,15 @@ bench: .venv/.bench
 	$(if $(DATA),,$(BIN)/annobert download guest lewidi)
 	$(BIN)/python benchmarks/run_all.py $(DATA)
 
-# The oldest versions that pyproject.toml allows must run the demo and an export.
+# The oldest versions that pyproject.toml allows must run the demo and both kinds of export.
 lowest: .venv/.dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[all]"
 	.venv/lowest/bin/annobert demo --out .venv/lowest/demo
 	.venv/lowest/bin/annobert export .venv/lowest/demo/model --int8 --out .venv/lowest/exported
 	.venv/lowest/bin/annobert predict .venv/lowest/exported examples/comments.txt
+	.venv/lowest/bin/annobert train examples/log.csv --fusion-layers 1 --epochs 1 --out .venv/lowest/fused
+	.venv/lowest/bin/annobert export .venv/lowest/fused --int8 --out .venv/lowest/traced
 
 # Rewrites constraints.txt from what .venv has. To upgrade, empty it and remove .venv first.
 lock: .venv/.bench
