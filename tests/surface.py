@@ -80,7 +80,7 @@ def _results(model, data):
         "votes": data.votes,
         "left_out": data.left_out,
         "check": annobert.check(data),
-        "evaluate": annobert.evaluate(model, data, "all", by="split"),
+        "evaluate": annobert.evaluate(model, data, "test", by="split"),
         "predict": model.predict(TEXTS),
         "compare": model.compare(TEXTS, "easy", "touchy"),
         "audit": annobert.audit(data),

@@ -10,14 +10,14 @@ from scipy.stats import norm
 
 import annobert
 from annobert import AnnoBERTError
-from annobert.data.coded import Coded
+from annobert.data.coded import Coded, code_questions
 from annobert.decision import rules
 from annobert.encoders import hardware, packed
 from annobert.fitting.job import FitJob
 from annobert.models.jury import torch_reader
 from annobert.models.jury.calibration import Unseen, fit_calibration
 from annobert.models.jury.jurors import RANK, Jurors
-from annobert.models.jury.sampling import EasyItemSampler
+from annobert.models.jury.sampling import EasyItemSampler, question_weights
 from annobert.models.jury.windows import WindowFeatures, default_pooling
 from annobert.registry import part_of
 from annobert.training.splitting import partition
@@ -188,3 +188,10 @@ def test_a_run_killed_between_folds_ends_with_the_same_model(cli, sample_file, e
     cli(*arguments("whole"))
     killed, whole = (shares(annobert.load(tmp_path / name), TEXTS) for name in ("killed", "whole"))
     assert (killed == whole).all()
+
+
+def test_a_rare_question_counts_for_more_in_the_loss():
+    texts = [f"text {at}" for at in range(1000)]
+    table = pd.DataFrame({"text": texts, "even": [0, 1] * 500, "rare": [1] * 10 + [0] * 990})
+    even, rare = question_weights(code_questions(annobert.read(table, questions="all"), []))
+    assert even + rare == pytest.approx(1) and 5 < rare / even < 10

@@ -22,6 +22,8 @@ from scipy.special import expit
 
 import annobert
 from annobert.demo import sample_votes
+from annobert.inference.model import predictor_of
+from annobert.server.decisions import record
 from annobert.stats.comparison import Answered, paired_scores
 
 ANALYZE = "/v1alpha1/comments:analyze"
@@ -268,3 +270,19 @@ def test_moderators_who_never_overlap_are_compared_through_a_model(ready):
     assert table.loc["strict", "leniency"] < -0.1 and "careless" not in set(
         table.loc[["ana", "ben", "cem"], "flag"]
     )
+
+
+@pytest.mark.parametrize("logged_by", ["ana", None])
+def test_corrections_change_everyones_answer_and_not_one_persons(logged_by, train, jury, tmp_path):
+    comments = sample_votes().drop_duplicates("text")
+    is_alarm = (comments["kind"] == "swearing") & (np.arange(len(comments)) % 4 == 0)
+    log = comments.loc[~is_alarm, ["text"]].assign(
+        label=np.where(comments.loc[~is_alarm, "kind"] == "plain", "fine", "rude")
+    )
+    log = log.assign(annotator=logged_by) if logged_by else log
+    alarms, question = comments["text"][is_alarm], predictor_of(jury).question
+    lines = (json.dumps(record(question, "fine", text, "", "lead")) for text in alarms)
+    (tmp_path / "feedback.jsonl").write_text("\n".join(lines) + "\n")
+    model = train([log, tmp_path / "feedback.jsonl"], epochs=4)
+    assert "lead" not in model.annotators
+    assert model.predict(alarms)["label"].eq("fine").mean() >= 0.8

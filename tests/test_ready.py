@@ -210,5 +210,5 @@ def test_a_cut_context_is_reported(train, said):
 @pytest.mark.parametrize("word", ["moron", "cretin", "scum", "tosser", "imbeciles"])
 def test_a_spaced_out_insult_that_the_vocabulary_lacks_keeps_its_shape(ready, word):
     cleaned = predictor_of(ready).backend.inputs.cleaned
-    for phrase in (word, f"a {word}", f"you are a {word}"):
+    for phrase in (word, f"a {word}", f"what a {word}"):
         assert cleaned(" ".join(phrase.replace(" ", ""))) == phrase

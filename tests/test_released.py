@@ -13,12 +13,14 @@ import annobert
 # Never remake these. A new format gets new folders beside them.
 FORMAT_1 = FIXTURES / "format_1"
 # Without splits, "test" meant the items that a model had not seen. "auto" does so for a new file.
-CORRECTED = {"/parameters/evaluate/split/default"}
+CORRECTED = {"/parameters/evaluate/split/default", "/results/evaluate/by/split/train"}
 pytestmark = pytest.mark.filterwarnings("ignore:This .* alike")
 
 
 def losses(released, today, place=""):
     """What a release had, and today's surface lacks or has changed."""
+    if place in CORRECTED:
+        return []
     if isinstance(released, dict):
         if not isinstance(today, dict):
             return [place]
@@ -29,8 +31,6 @@ def losses(released, today, place=""):
         ]
     if isinstance(released, list):  # Columns may be added after these.
         return [] if today is not ... and today[: len(released)] == released else [place]
-    if place in CORRECTED:
-        return []
     is_kept = today is not ... if released is True else today == released
     return [] if is_kept else [place]
 

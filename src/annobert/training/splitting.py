@@ -9,7 +9,14 @@ from annobert import console
 from annobert.annotators.consensus import consensus
 from annobert.arrays import Bools, Ints
 from annobert.data.coded import code_questions
-from annobert.data.dataset import Dataset, contexts_of, each_question, positions, with_questions
+from annobert.data.dataset import (
+    ANONYMOUS,
+    Dataset,
+    contexts_of,
+    each_question,
+    positions,
+    with_questions,
+)
 from annobert.data.labels import choose_positive
 from annobert.data.per_question import positive_for
 from annobert.data.splits import fingerprints, fold_numbers, validation_items
@@ -184,7 +191,7 @@ def _prepared(data: Dataset, settings: Settings) -> Dataset:
         data = _with_consensus(
             data, (data.items["split"] != "test").to_numpy() | (not settings.hold_out_test)
         )
-    data = _without_overturned(data, settings)
+    data = _with_corrections_as_everyones(_without_overturned(data, settings))
     if not data.annotators:
         data = replace(data, votes=data.votes.assign(annotator="anonymous"))
     is_dev, usable = _roles(data, settings)
@@ -213,6 +220,15 @@ def _without_overturned(data: Dataset, settings: Settings) -> Dataset:
     if is_void.any():
         console.note(f"Left out {counted(is_void.sum(), 'vote')} that a later one overturned.")
     return replace(data, items=items, votes=votes[~is_void])
+
+
+def _with_corrections_as_everyones(data: Dataset) -> Dataset:
+    """People correct only the model's mistakes, which under their names would pass for a bias."""
+    is_correction = data.votes["item"].isin(data.corrected)
+    if is_correction.all() or not is_correction.any():
+        return data
+    voters = data.votes["annotator"].mask(is_correction, ANONYMOUS)
+    return replace(data, votes=data.votes.assign(annotator=voters))
 
 
 def _with_consensus(data: Dataset, among: Bools) -> Dataset:

@@ -22,7 +22,7 @@ from annobert.models.jury.calibration import Unseen, fit_calibration, prediction
 from annobert.models.jury.initial import JUROR_PENALTY, relative_biases, start_head
 from annobert.models.jury.jurors import RANK, Jurors
 from annobert.models.jury.network import JurorTable, JuryReader
-from annobert.models.jury.sampling import EasyItemSampler
+from annobert.models.jury.sampling import EasyItemSampler, question_weights
 from annobert.models.jury.starting import Start
 from annobert.models.jury.torch_reader import TorchReader
 from annobert.models.jury.windows import WindowFeatures, default_pooling
@@ -49,6 +49,7 @@ class JuryTask:
         self._validation, first = job.validation, job.training[0]
         edges = list(accumulate((len(data.classes) for data in self._questions), initial=0))
         self._columns = [slice(*pair) for pair in pairwise(edges)]
+        self._question_weights = question_weights(self._questions)
         self._poolings = [default_pooling(data) for data in self._questions]
 
         start = Start(job.start) if job.start else None
@@ -127,7 +128,8 @@ class JuryTask:
                 rows = torch.cat([table[:, columns], table[:, -RANK:]], dim=1)
                 losses.append(self._question_loss(data, pooled, rows, batch, whole))
         votes = sum(data.vote_weight.sum() for data in self._questions)
-        return torch.stack(losses).mean() + JUROR_PENALTY * self._jurors.own.square().sum() / votes
+        on_questions = torch.stack(losses) @ read.new_tensor(self._question_weights)
+        return on_questions + JUROR_PENALTY * self._jurors.own.square().sum() / votes
 
     def _read(self, batch: Ints) -> tuple[Tensor, Tensor]:
         """Features by item and window, and which of those windows exist."""

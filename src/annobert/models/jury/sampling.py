@@ -1,15 +1,18 @@
-"""Subsampling the easy items, which are most of the data where a class is rare."""
+"""How often each item is read in training, and how much items and questions count."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import entropy
 
 from annobert.arrays import Bools, Floats, Ints
 from annobert.data.coded import Coded
 
 # A correction goes against what the model believes, so it is read this many more times an epoch.
 _REHEARSALS = 3
+# Votes added to each class, so that a question with almost no positives does not take over.
+_PRIOR_VOTES = 10
 
 
 class EasyItemSampler:
@@ -38,3 +41,14 @@ class EasyItemSampler:
 def _is_easy(data: Coded) -> Bools:
     commonest = data.shares.sum(axis=0).argmax()
     return ((data.shares[:, commonest] == 1) & (data.gold == commonest)) | ~data.is_labelled
+
+
+def question_weights(questions: Sequence[Coded]) -> Floats:
+    """By the inverse of each question's entropy, or the encoder would neglect the rare ones.
+
+    Soft labels say something of every question on every text, and need no such help.
+    """
+    if any((data.vote_weight != 1).any() for data in questions):
+        return np.full(len(questions), 1 / len(questions))
+    weights = np.array([1 / entropy(data.counts.sum(axis=0) + _PRIOR_VOTES) for data in questions])
+    return weights / weights.sum()
