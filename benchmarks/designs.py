@@ -2,7 +2,8 @@
 
 python benchmarks/designs.py DATA_FOLDER WORK_FOLDER [DESIGN ...]
 
-Each design's predictions are kept in WORK_FOLDER, so a stopped run carries on.
+Each design's predictions are kept in WORK_FOLDER, so a stopped run carries on. With designs
+named, it only trains those.
 """
 
 import sys
@@ -19,15 +20,17 @@ import annobert
 from annobert.data.splits import fold_numbers
 
 FOLDS, RESAMPLES, BLEND = 2, 1000, 0.3
-# A fold has half of the items. These are the passes that the whole split would get.
-JURY = {"folds": 1, "epochs": 4}
+# A fold has half of the items. The passes are those that the whole split would get.
+JURY = {"folds": 1, "easy_share": 0.3, "epochs": 4, "frozen_share": 0.34}
+ALL_EASY = {"easy_share": 1, "epochs": 2}
 DESIGNS = {
     "default": JURY,
-    "tfidf": {"model": "tfidf"},
-    "all-easy-items": JURY | {"easy_share": 1, "epochs": 2},
-    "no-frozen-layers": JURY | {"frozen_share": 0},
     "no-windows": JURY | {"max_windows": 1},
     "no-start": JURY | {"start": "none"},
+    "all-easy-items": JURY | ALL_EASY,
+    "no-frozen-layers": JURY | {"frozen_share": 0},
+    "both": JURY | ALL_EASY | {"frozen_share": 0},
+    "tfidf": {"model": "tfidf"},
 }
 
 
@@ -44,9 +47,9 @@ def out_of_fold(data: annobert.Dataset, design: str, work: Path) -> np.ndarray:
     return scores
 
 
-def compared(truth: np.ndarray, scores: np.ndarray, default: np.ndarray) -> dict[str, float]:
+def compared(truth: np.ndarray, scores: np.ndarray, base: np.ndarray) -> dict[str, float]:
     def gap(rows: np.ndarray) -> float:
-        ours, theirs = (average_precision_score(truth[rows], p[rows]) for p in (scores, default))
+        ours, theirs = (average_precision_score(truth[rows], p[rows]) for p in (scores, base))
         return ours - theirs
 
     draws = np.random.default_rng(0).integers(len(truth), size=(RESAMPLES, len(truth)))
@@ -59,18 +62,20 @@ def main(folder: Path, work: Path, designs: list[str]) -> None:
     data = annobert.read(folder / "guest")
     data = replace(data.subset(data.items["split"] == "train"), has_splits=True)
     scores = {name: out_of_fold(data, name, work) for name in designs}
-    if "default" not in scores:
+    if len(designs) < len(DESIGNS):
         return
-    default = scores["default"]
-    if "tfidf" in scores:
-        scores["blend"] = expit((1 - BLEND) * logit(default) + BLEND * logit(scores["tfidf"]))
-    if "no-frozen-layers" in scores:
-        scores["ensemble of two"] = (default + scores["no-frozen-layers"]) / 2
+    mixed = (1 - BLEND) * logit(scores["both"]) + BLEND * logit(scores["tfidf"])
+    scores["both, blended with tfidf"] = expit(mixed)
+    scores["both, averaged with no-frozen-layers"] = (
+        scores["both"] + scores["no-frozen-layers"]
+    ) / 2
     truth = (data.items["gold"] == "1").to_numpy()
-    print("low and high bound the difference from the default, at 95%.")
-    print(
-        pd.DataFrame({name: compared(truth, p, default) for name, p in scores.items()}).T.round(3)
-    )
+    print("low and high bound the difference from the design that each is against, at 95%.")
+    rows = {
+        name: compared(truth, own, scores["default" if name in DESIGNS else "both"])
+        for name, own in scores.items()
+    }
+    print(pd.DataFrame(rows).T.round(3))
 
 
 if __name__ == "__main__":
