@@ -98,7 +98,7 @@ class ScreenedReader:
             return self.reader.run(windows)
         parts = (self.screen.estimate(windows[run]) for run in in_runs(windows))
         features, is_plain = map(np.concatenate, zip(*parts, strict=True))
-        rest = np.flatnonzero(~is_plain)
+        rest = np.flatnonzero(~is_plain).tolist()
         features[rest] = self.reader.run([windows[at] for at in rest])
         return features
 

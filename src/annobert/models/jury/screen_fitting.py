@@ -102,7 +102,7 @@ def fit_screen(predictor: Predictor, exported: Reader, texts: Sequence[str]) -> 
     targets = np.hstack([verdicts.margins, features.reshape(len(windows), -1)])
     weights, out_of_fold = _regress(summaries, targets, of_text, questions)
     error = float(np.sqrt(np.mean((out_of_fold - verdicts.margins) ** 2)))
-    is_suspect = _suspect_words(word_margins, windows, verdicts.is_flagged.any(axis=1))
+    is_suspect = _suspect_words(word_margins, windows, verdicts.is_flagged.sum(axis=1) > 0)
     scores = np.where(must_be_read(windows, is_suspect), np.inf, out_of_fold.max(axis=1))
     cut = np.array([_cut(scores, verdicts, error)])
     to_features = weights[:, questions:].reshape(-1, *features.shape[1:])
