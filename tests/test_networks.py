@@ -141,6 +141,31 @@ def test_training_only_the_used_rows_is_plain_adam(model, sample, encoder):
     assert (moved - expected).norm() < 0.01 * expected.norm()
 
 
+@pytest.mark.parametrize("model", ["jury", "annobert", "bert", "crowdlayer", "leam"])
+def test_a_batch_in_pieces_takes_the_same_step(model, sample, encoder, monkeypatch):
+    settings = annobert.Settings(
+        model=model, encoder=encoder, device="cpu", mixed_precision="off", dropout=0, max_tokens=10
+    )
+    steps = []
+    for budget in (10**6, 30):
+        monkeypatch.setitem(stepper._TOKENS_AT_ONCE, "cpu", budget)
+        torch.manual_seed(0)
+        job = FitJob([Coded(sample)], [Coded(sample)], settings)
+        task = part_of(model, "training").make_task(job)
+        ours, gradients, sizes = stepper.Stepper(task, settings, 3), [], []
+        ours._loss.register_forward_pre_hook(lambda _, got, sizes=sizes: sizes.append(len(got[0])))
+        ours.optimizer.optimizer.register_step_pre_hook(
+            lambda *_, task=task, gradients=gradients: gradients.extend(
+                p.grad.ravel().clone() for p in task.network.parameters() if p.grad is not None
+            )
+        )
+        steps.append((ours.step(np.arange(240, step=20), 0), torch.cat(gradients), sizes))
+    (loss, gradient, whole), (summed_loss, summed, pieces) = steps
+    assert whole == [12] and sum(pieces) == 12 and len(pieces) > 2
+    assert summed_loss == pytest.approx(loss, rel=1e-4)
+    assert (summed - gradient).norm() < 1e-3 * gradient.norm()
+
+
 @torch.inference_mode()
 def test_our_bert_is_the_transformers_one(encoder):
     theirs = pretrained_encoder(annobert.Settings(encoder=encoder)).eval()

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from annobert import processes
 from annobert.arrays import Ints
+from annobert.encoders.batching import runs_by_size
 from annobert.encoders.cpu_kernels import CpuKernels
 from annobert.encoders.hardware import choose_device, seed_generators, uses_bf16
 from annobert.errors import AnnoBERTError
@@ -19,6 +20,8 @@ from annobert.settings import Settings
 from annobert.wording import setting
 
 _WARM_UP = 0.1
+# A larger batch goes through in pieces whose gradients add up, so long texts take no more memory.
+_TOKENS_AT_ONCE = {"cpu": 2**12, "mps": 2**13, "cuda": 2**14}
 
 
 class _Loss(nn.Module):
@@ -40,6 +43,7 @@ class Stepper:
 
     def __init__(self, task: Task, settings: Settings, total_steps: int) -> None:
         self._settings, self._total_steps = settings, total_steps
+        self._total_lengths = task.total_lengths
         self.device = choose_device(settings.device)
         self.bf16 = uses_bf16(self.device, settings.mixed_precision)
         self._accelerator = _accelerator(self.device)
@@ -81,15 +85,19 @@ class Stepper:
 
         self._loss.train()
         own = batch[rank::count]
-        with (
-            torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16),
-            CpuKernels(seed) if self.device.type == "cpu" else nullcontext(),
-        ):
-            # A process with no share of a small batch must still take part in the step.
-            loss = self._loss(own if len(own) else batch[:1], batch)
-            loss = loss * (len(own) * count / len(batch))
-        self._accelerator.backward(loss)
-        mean = self._accelerator.reduce(loss.detach(), "mean").item()
+        # A process with no share of a small batch must still take part in the step.
+        pieces = self._pieces(own) or [batch[:1]]
+        weights = [len(piece) * count / len(batch) if len(own) else 0 for piece in pieces]
+        kernels = CpuKernels(seed) if self.device.type == "cpu" else nullcontext()
+        total = torch.zeros((), device=self.device)
+        for piece, weight in zip(pieces, weights, strict=True):
+            # Processes share their gradients once, after the last piece.
+            with nullcontext() if piece is pieces[-1] else self._accelerator.no_sync(self._loss):
+                with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16), kernels:
+                    loss = self._loss(piece, batch) * weight
+                self._accelerator.backward(loss)
+            total += loss.detach()
+        mean = self._accelerator.reduce(total, "mean").item()
         if not np.isfinite(mean):
             raise AnnoBERTError(
                 f"Training diverged at step {number + 1}. Lower {setting('learning_rate')}."
@@ -101,6 +109,10 @@ class Stepper:
         if self._rows:
             self._rows.put_back()
         return mean
+
+    def _pieces(self, batch: Ints) -> list[Ints]:
+        sizes = self._total_lengths[batch].tolist()
+        return [batch[run] for run in runs_by_size(sizes, _TOKENS_AT_ONCE[self.device.type])]
 
     def finish(self) -> None:
         if self._rows:

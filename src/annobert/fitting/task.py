@@ -19,8 +19,9 @@ class Task(Protocol):
     # The table that the inputs' ids are looked up in.
     words: nn.Embedding
     inputs: list[Tokens]
-    # Tokens in each instance.
+    # Tokens in each instance's first window, and in all of them.
     lengths: Ints
+    total_lengths: Ints
     # The validation score that picks the epoch: "macro_f1" or "vote_loss".
     judged_by: str
 
@@ -31,7 +32,7 @@ class Task(Protocol):
     def parameter_groups(self) -> list[dict[str, Any]]: ...
 
     def loss(self, batch: Ints, whole: Ints) -> Tensor:
-        """`batch` is this process's part of the `whole` batch, or all of it.
+        """`batch` is a part of the `whole` batch, or all of it.
 
         The parts' losses, weighted by their numbers of instances, must average to the whole's.
         """

@@ -38,7 +38,7 @@ def estimate_seconds(training: Dataset, settings: Settings) -> float:
     loading = time.perf_counter() - start
     random = np.random.default_rng(0)
     batches = training_batches(task.instances(0), task.lengths, settings.batch_size, random)
-    tokens = [len(batch) * task.lengths[batch].max() for batch in batches]
+    tokens = [task.total_lengths[batch].sum() for batch in batches]
     typical = int(np.abs(np.array(tokens) - np.mean(tokens)).argmin())
     stepper, seconds = Stepper(task, settings, total_steps=100), []
     for number in range(1 + _TIMED_STEPS):

@@ -38,6 +38,7 @@ class AnnoBERTTask:
         self.panels = [instance.annotators for instance in instances]
         self.targets = torch.from_numpy(data.gold[[instance.item for instance in instances]])
         self.lengths: Ints = np.array([len(tokens.ids) for tokens in self.inputs])
+        self.total_lengths = self.lengths
 
         vectors: Floats = np.zeros((len(data.annotators), 0))
         if settings.use_annotators:

@@ -27,6 +27,7 @@ class BertTask:
         self._settings, self.text, self.words = settings, encoder.text, encoder.words
         self.inputs = encoder.text.encode(data.texts, data.contexts)
         self.lengths: Ints = np.array([len(tokens.ids) for tokens in self.inputs])
+        self.total_lengths = self.lengths
         self.classifier = Classifier(encoder, classes=len(data.classes), dropout=settings.dropout)
         self.network: nn.Module = self.classifier
 

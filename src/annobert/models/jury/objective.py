@@ -31,7 +31,7 @@ from annobert.settings import Settings
 _HEAD_RATE = 5e-4
 _JUROR_RATE = 5e-3
 _GOLD_WEIGHT = 0.5
-# Bounds the memory of a step. Prediction reads up to max_windows.
+# Bounds the time that one text takes. Prediction reads up to max_windows.
 _WINDOWS_TRAINED = 8
 # A batch's windows go through the encoder in groups of like length.
 _MOST_PADDING = 24
@@ -61,6 +61,9 @@ class JuryTask:
         ]
         self.inputs = list(chain.from_iterable(self._windows))
         self.lengths: Ints = np.array([len(own[0].ids) for own in self._windows])
+        self.total_lengths: Ints = np.array(
+            [sum(len(window.ids) for window in own) for own in self._windows]
+        )
         self._sampler = EasyItemSampler(self._questions, settings.easy_share, settings.seed)
 
         self.reader = JuryReader(encoder, classes=edges[-1], attends=settings.fusion_layers > 0)

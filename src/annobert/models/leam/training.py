@@ -49,6 +49,7 @@ class LeamTask:
         self._backend = LeamBackend(leam, self.text)
         self.inputs = self.text.encode(data.texts, data.contexts)
         self.lengths: Ints = np.array([len(tokens.ids) for tokens in self.inputs])
+        self.total_lengths = self.lengths
 
     def instances(self, epoch: int) -> Ints:
         return np.flatnonzero(self._data.gold >= 0)
