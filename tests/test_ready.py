@@ -64,9 +64,9 @@ def test_it_is_small_and_credits_its_sources():
         annobert.load("builtin:moderations")
 
 
-def test_the_command_predicts_without_transformers():
+def test_the_command_predicts_without_the_slow_imports():
     command = [
-        *without("transformers", "sklearn"),
+        *without("transformers", "sklearn", "scipy.stats"),
         "predict",
         "builtin:moderation",
         "--text",

@@ -1,5 +1,7 @@
 """The `annobert` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -66,6 +68,11 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # The process is ours. Importing PyTorch makes so many lasting objects that searching
+        # them for garbage, then and at exit, would add half a second to a command.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         # A pipe on Windows would get the console's code page, and a second carriage return.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

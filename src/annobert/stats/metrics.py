@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy  # Loads scipy.stats on first use, which predicting would wait half a second for.
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from annobert.arrays import Bools, Floats, Ints
 from annobert.data.coded import tally
@@ -109,7 +109,7 @@ def precision_when_rare(table: Ints, positive: int, prevalence: float) -> tuple[
     alarms, negatives = table[1 - positive, positive], table[1 - positive].sum()
     if not positives or not negatives:
         return (np.nan,) * 3
-    bounds = stats.binomtest(int(alarms), int(negatives)).proportion_ci()
+    bounds = scipy.stats.binomtest(int(alarms), int(negatives)).proportion_ci()
     hits = prevalence * caught / positives
     false = (1 - prevalence) * np.array([max(alarms, 0.5) / negatives, bounds.high, bounds.low])
     return tuple(ratio(np.full(3, hits), hits + false).tolist())
