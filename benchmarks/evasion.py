@@ -53,19 +53,24 @@ def main(data: Path) -> None:
     is_disputed = guest.items["item"].isin(guest.votes.loc[guest.votes["label"] == "1", "item"])
     calm = guest.items.loc[~is_disputed & (guest.items["split"] == "train"), "text"]
     calm = calm[calm.str.split().str.len().between(8, 40)].sample(800, random_state=0)
-    calm = calm[~flagged(calm)].to_numpy()
-    around = [
-        " ".join(random.choice(calm, 40, replace=False)).split()[:WORDS] for _ in range(TEXTS)
-    ]
     insults = pd.Series(texts[plain & (tweets["gold"] == "1")]).sample(
         TEXTS, random_state=0, replace=True
     )
-    buried = [
-        " ".join([*words[: WORDS // 2], one, *words[WORDS // 2 :]])
-        for words, one in zip(around, insults, strict=True)
-    ]
-    print(f"an insult amid {WORDS} harmless words: {flagged(buried).mean():.1%} flagged")
-    print(f"those words alone: {flagged([' '.join(words) for words in around]).mean():.1%} flagged")
+    answers = model.predict(calm)
+    fillers = {"unflagged": answers["label"] == "no", "under 0.3": answers["p_yes"] < 0.3}
+    for name, is_filler in fillers.items():
+        pool = calm.to_numpy()[is_filler.to_numpy()]
+        around = [
+            " ".join(random.choice(pool, 40, replace=False)).split()[:WORDS] for _ in range(TEXTS)
+        ]
+        buried = [
+            " ".join([*words[: WORDS // 2], one, *words[WORDS // 2 :]])
+            for words, one in zip(around, insults, strict=True)
+        ]
+        print(
+            f"{WORDS} words from comments that are each {name}: {flagged(buried).mean():.1%} "
+            f"flagged with an insult, {flagged(list(map(' '.join, around))).mean():.1%} without"
+        )
 
 
 if __name__ == "__main__":
