@@ -37,13 +37,19 @@ SETTINGS = {
 RATES = (1.5e-4, 1e-4)
 
 
-def labelled_texts(data: Path, work: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+def split_texts(data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The training texts, and those held out for calibration and thresholds."""
     own = read_sources(data)
+    own = own[~is_judged_on(own["text"], data)]
+    is_held_out = fingerprints(own["text"].tolist()) % 100 < HELD_OUT_PERCENT
+    return own[~is_held_out], own[is_held_out]
+
+
+def labelled(parts: tuple[pd.DataFrame, ...], work: Path) -> list[pd.DataFrame]:
+    """Each part, with a soft label for each question."""
+    own = pd.concat(parts)
     table = combine(own, soft_labels(own["text"], work))
-    table = table[~is_judged_on(table["text"], data)]
-    is_held_out = fingerprints(table["text"].tolist()) % 100 < HELD_OUT_PERCENT
-    return table[~is_held_out], table[is_held_out]
+    return [table.loc[part.index] for part in parts]
 
 
 def as_dataset(training: pd.DataFrame, held_out: pd.DataFrame) -> annobert.Dataset:
@@ -73,7 +79,7 @@ def as_dataset(training: pd.DataFrame, held_out: pd.DataFrame) -> annobert.Datas
 
 
 def main(data: Path, work: Path) -> None:
-    training, held_out = labelled_texts(data, work)
+    training, held_out = labelled(split_texts(data), work)
     start = "none"
     for number, rate in enumerate(RATES, 1):
         out = work / f"pass-{number}"

@@ -7,7 +7,7 @@ annobert train votes.csv --preset best --encoder ENCODER --start OUT --out model
 import argparse
 from pathlib import Path
 
-from build import SETTINGS, as_dataset, labelled_texts
+from build import SETTINGS, as_dataset, labelled, split_texts
 
 import annobert
 
@@ -16,9 +16,9 @@ _HELD_OUT = 200
 
 
 def main(data: Path, work: Path, encoder: str, out: Path, texts: int | None) -> None:
-    training, held_out = labelled_texts(data, work)
+    training, held_out = split_texts(data)
     training = training.sample(min(texts or len(training), len(training)), random_state=0)
-    votes = as_dataset(training, held_out.sample(_HELD_OUT, random_state=0))
+    votes = as_dataset(*labelled((training, held_out.sample(_HELD_OUT, random_state=0)), work))
     settings = SETTINGS | {"frozen_share": 0.5, "batch_size": 16, "easy_share": 1}
     annobert.train(votes, out=out, preset="best", encoder=encoder, start="none", **settings)
 
