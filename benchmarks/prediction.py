@@ -7,7 +7,9 @@ For timing, each text is cut to one window, so that all read the same tokens.
 
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 from sentence_transformers import SentenceTransformer
-from timing import best_seconds, in_one_window, quiet, seconds, split_texts
+from timing import in_one_window, in_turns, quiet, seconds, split_texts
 
 import annobert
 from annobert.inference.model import predictor_of
@@ -24,23 +26,23 @@ from annobert.inference.model import predictor_of
 PUBLISHED_ONNX = ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
 
 
-def pipeline_seconds(settings: annobert.Settings, texts: list[str]) -> tuple[int, float]:
+def pipeline(settings: annobert.Settings, texts: list[str]) -> Callable:
+    """At the batch size that is fastest on some of these texts."""
     classify = transformers.pipeline("text-classification", settings.encoder, device="cpu")
-
-    def run(some: list[str], size: int) -> float:
-        options = {"batch_size": size, "truncation": True, "max_length": settings.max_tokens}
-        return seconds(lambda: classify(some, **options))
-
-    run(texts[:20], 4)
-    size = min((1, 2, 4, 8, 32), key=lambda size: run(texts[::8], size))
-    return size, min(run(texts, size) for _ in range(2))
+    options = {"truncation": True, "max_length": settings.max_tokens}
+    sized = [partial(classify, batch_size=size, **options) for size in (1, 2, 4, 8, 32)]
+    sized[0](texts[:20])
+    return min(sized, key=lambda one: seconds(lambda: one(texts[::8])))
 
 
-def sentence_transformers_seconds(settings: annobert.Settings, texts: list[str]) -> dict:
-    """Its own ONNX back end needs a transformers older than ours, so this swaps the graph in."""
+def sentence_transformer(settings: annobert.Settings) -> SentenceTransformer:
     model = SentenceTransformer(settings.encoder, device="cpu")
     model.max_seq_length = settings.max_tokens
-    times = {"sentence-transformers": best_seconds(lambda: model.encode(texts), 2)}
+    return model
+
+
+def on_published_graph(model: SentenceTransformer) -> SentenceTransformer:
+    """Its own ONNX back end needs a transformers older than ours, so this swaps the graph in."""
     session, calls = onnxruntime.InferenceSession(hf_hub_download(*PUBLISHED_ONNX)), []
 
     def forward(**inputs):
@@ -50,9 +52,9 @@ def sentence_transformers_seconds(settings: annobert.Settings, texts: list[str])
         return transformers.modeling_outputs.BaseModelOutput(last_hidden_state=states)
 
     model[0].auto_model.forward = forward
-    times["sentence-transformers, ONNX"] = best_seconds(lambda: model.encode(texts), 2)
+    model.encode(["A first text."])
     assert calls, "The graph was never run."
-    return times
+    return model
 
 
 def with_800_annotators(model: annobert.Model) -> annobert.Model:
@@ -70,10 +72,6 @@ def main(guest: str, folder: str) -> None:
     transformers.logging.set_verbosity_error()
     data, model = annobert.read(guest), annobert.load(folder, device="cpu")
     texts = in_one_window(split_texts(data, "test"), model)
-    size, pipeline = pipeline_seconds(model.settings, texts)
-    print(f"pipeline, batches of {size}: {len(texts) / pipeline:.0f} texts a second")
-    for name, taken in sentence_transformers_seconds(model.settings, texts).items():
-        print(f"{name}: ratio {pipeline / taken:.2f}")
     with tempfile.TemporaryDirectory() as scratch:
         ours = {
             "predict": model,
@@ -91,17 +89,26 @@ def main(guest: str, folder: str) -> None:
             size = sum(path.stat().st_size for path in export.rglob("*"))
             print(f"{export.name}: {size / 1e6:.1f} MB")
     for name, one in ours.items():
-        taken = best_seconds(lambda one=one: one.predict(texts), 2)
         result = annobert.evaluate(one, data, baselines=False)
-        scores = ", ".join(f"{key} {result[key]:.3f}" for key in ("macro_f1", "average_precision"))
-        print(f"{name}: ratio {pipeline / taken:.2f}, {scores}")
+        print(name, {key: round(result[key], 3) for key in ("macro_f1", "average_precision")})
+
+    settings = model.settings
+    ways = {
+        "pipeline": pipeline(settings, texts),
+        "sentence-transformers": sentence_transformer(settings).encode,
+        "sentence-transformers, ONNX": on_published_graph(sentence_transformer(settings)).encode,
+        **{name: one.predict for name, one in ours.items()},
+    }
+    times = in_turns({name: partial(way, texts) for name, way in ways.items()})
+    for name, taken in times.items():
+        print(f"{name}: {len(texts) / taken:.0f} a second, ratio {times['pipeline'] / taken:.2f}")
 
     crowd = with_800_annotators(model)
-    one, everyone = (
-        best_seconds(lambda who=who: crowd.predict(texts[::2], who), 2)
-        for who in (["0"], crowd.annotators)
+    panels = {"one": ["0"], "all": crowd.annotators}
+    times = in_turns(
+        {name: partial(crowd.predict, texts[::2], who) for name, who in panels.items()}
     )
-    print(f"800 annotators against one: {everyone / one:.2f}")
+    print(f"800 annotators against one: {times['all'] / times['one']:.2f}")
 
 
 if __name__ == "__main__":

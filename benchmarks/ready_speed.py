@@ -5,11 +5,12 @@ python benchmarks/ready_speed.py GUEST_FOLDER
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from peers import Detoxify
-from timing import best_seconds, in_one_window, quiet, seconds, split_texts
+from timing import in_one_window, in_turns, quiet, split_texts
 
 import annobert
 
@@ -19,8 +20,6 @@ def main(guest: str, scratch: Path) -> None:
     texts = pd.Series(in_one_window(split_texts(data, "test"), ready))
     peer = Detoxify()
     peer(texts[:32])
-    theirs = seconds(lambda: peer(texts))
-    print(f"Detoxify: {len(texts) / theirs:.0f} texts a second")
     training = split_texts(data, "train")
     ours = {
         "predict": ready,
@@ -29,18 +28,21 @@ def main(guest: str, scratch: Path) -> None:
             ready, scratch / "small", int8=True, small=True, texts=training
         ),
     }
+    ways = {"Detoxify": peer, **{name: model.predict for name, model in ours.items()}}
+    times = in_turns({name: partial(way, texts) for name, way in ways.items()}, rounds=2)
+    theirs = times["Detoxify"]
+    print(f"Detoxify: {len(texts) / theirs:.0f} texts a second")
     flags = ready.predict(texts).filter(like="label").eq("yes")
     for name, model in ours.items():
-        taken = best_seconds(lambda model=model: model.predict(texts), 2)
+        taken = times[name]
         kept = model.predict(texts).filter(like="label").eq("yes")[flags].sum().sum()
         print(f"{name}: ratio {theirs / taken:.1f}, {kept:.0f} of {flags.sum().sum()} flags kept")
 
     # One of the seven would still share their head, so this has a head of its own.
     options = {"max_tokens": ready.settings.max_tokens, "epochs": 1, "folds": 1}
     single = annobert.train(data.subset(data.items.index % 30 == 0), device="cpu", **options)
-    times = [[seconds(lambda m=m: m.predict(texts)) for m in (ready, single)] for _ in range(3)]
-    seven, one = map(min, zip(*times, strict=True))
-    print(f"seven questions against one: {seven / one:.2f} times as long")
+    times = in_turns({"seven": lambda: ready.predict(texts), "one": lambda: single.predict(texts)})
+    print(f"seven questions against one: {times['seven'] / times['one']:.2f} times as long")
 
 
 if __name__ == "__main__":

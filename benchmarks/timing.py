@@ -22,6 +22,12 @@ def best_seconds(work: Callable[[], object], times: int = 3) -> float:
     return min(seconds(work) for _ in range(times))
 
 
+def in_turns(ways: dict[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
+    """The best time of each. They take turns, since a shared CPU's speed drifts over minutes."""
+    times = [{name: seconds(work) for name, work in ways.items()} for _ in range(rounds)]
+    return {name: min(one[name] for one in times) for name in ways}
+
+
 def memory_gib(process: int | str = "self", field: str = "VmHWM") -> float:
     """A process's largest resident size so far or, with VmRSS, its present one. Linux only."""
     status = Path(f"/proc/{process}/status").read_text()
