@@ -8,9 +8,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from timing import best_seconds
+from timing import in_turns
 
 ROOT = Path(__file__).parent.parent
 TEXT = "Oh, great idea."
@@ -35,14 +36,13 @@ def main(commit: str, scratch: Path) -> None:
         run(source, "train", votes, "--epochs", 1, "--out", scratch / name)
     run(ROOT / "src", "export", scratch / "today", "--int8", "--out", scratch / "export")
 
-    def taken(name: str) -> float:
-        source = sources.get(name, ROOT / "src")
-        return best_seconds(lambda: run(source, "predict", scratch / name, "--text", TEXT))
+    def predict(name: str) -> None:
+        run(sources.get(name, ROOT / "src"), "predict", scratch / name, "--text", TEXT)
 
-    earlier = taken("earlier")
+    times = in_turns({name: partial(predict, name) for name in (*sources, "export")}, rounds=7)
+    earlier = times.pop("earlier")
     print(f"{commit}: {earlier:.1f} s")
-    for name in ("today", "export"):
-        own = taken(name)
+    for name, own in times.items():
         print(f"{name}: {own:.1f} s, ratio {earlier / own:.2f}")
 
 
