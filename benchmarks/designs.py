@@ -1,12 +1,11 @@
 """What each idea adds, by paired cross-validation on Guest's training split.
 
-python benchmarks/designs.py DATA_FOLDER WORK_FOLDER [DESIGN ...]
+python benchmarks/designs.py DATA_FOLDER WORK_FOLDER [--designs DESIGN ...] [--seeds SEED ...]
 
-Each design's predictions are kept in WORK_FOLDER, so a stopped run carries on. With designs
-named, it only trains those.
+Each design's predictions are kept in WORK_FOLDER, so a stopped run carries on.
 """
 
-import sys
+import argparse
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,50 +33,61 @@ DESIGNS = {
 }
 
 
-def out_of_fold(data: annobert.Dataset, design: str, work: Path) -> np.ndarray:
+def out_of_fold(data: annobert.Dataset, design: str, seed: int, work: Path) -> np.ndarray:
     items = data.items
     numbers = fold_numbers(items["text"].tolist(), items["gold"].astype(int).to_numpy(), FOLDS, 0)
     scores = np.empty(len(items))
     for fold in range(FOLDS):
-        kept = work / f"{design}-{fold}.npy"
+        kept = work / f"{design}-{seed}-{fold}.npy"
         if not kept.exists():
-            model = annobert.train(data.subset(numbers != fold), **DESIGNS[design])
+            model = annobert.train(data.subset(numbers != fold), seed=seed, **DESIGNS[design])
             np.save(kept, model.predict(items["text"][numbers == fold])["p_1"].to_numpy())
         scores[numbers == fold] = np.load(kept)
     return scores
 
 
+def precisions(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The average precision of each seed's row of scores."""
+    return np.array([average_precision_score(truth, row) for row in np.atleast_2d(scores)])
+
+
 def compared(truth: np.ndarray, scores: np.ndarray, base: np.ndarray) -> dict[str, float]:
     def gap(rows: np.ndarray) -> float:
-        ours, theirs = (average_precision_score(truth[rows], p[rows]) for p in (scores, base))
+        ours, theirs = (precisions(truth[rows], p[..., rows]).mean() for p in (scores, base))
         return ours - theirs
 
     draws = np.random.default_rng(0).integers(len(truth), size=(RESAMPLES, len(truth)))
     low, high = np.percentile([gap(rows) for rows in draws], [2.5, 97.5])
-    return {"average precision": average_precision_score(truth, scores), "low": low, "high": high}
+    return {"average precision": precisions(truth, scores).mean(), "low": low, "high": high}
 
 
-def main(folder: Path, work: Path, designs: list[str]) -> None:
+def main(folder: Path, work: Path, designs: list[str], seeds: list[int]) -> None:
     work.mkdir(parents=True, exist_ok=True)
     data = annobert.read(folder / "guest")
     data = replace(data.subset(data.items["split"] == "train"), has_splits=True)
-    scores = {name: out_of_fold(data, name, work) for name in designs}
-    if len(designs) < len(DESIGNS):
-        return
-    mixed = (1 - BLEND) * logit(scores["both"]) + BLEND * logit(scores["tfidf"])
-    scores["both, blended with tfidf"] = expit(mixed)
-    scores["both, averaged with no-frozen-layers"] = (
-        scores["both"] + scores["no-frozen-layers"]
-    ) / 2
+    scores = {
+        name: np.stack([out_of_fold(data, name, seed, work) for seed in seeds])
+        for name in dict.fromkeys(["default", *designs])
+    }
+    default = scores["default"]
+    if "tfidf" in scores:
+        scores["blend"] = expit((1 - BLEND) * logit(default) + BLEND * logit(scores["tfidf"]))
+    if len(seeds) > 1:
+        scores["two-seeds-averaged"] = (default + np.roll(default, 1, axis=0)) / 2
     truth = (data.items["gold"] == "1").to_numpy()
-    print("low and high bound the difference from the design that each is against, at 95%.")
+    print("low and high bound the difference from the default at 95%, resampling items only.")
     rows = {
-        name: compared(truth, own, scores["default" if name in DESIGNS else "both"])
+        name: compared(truth, own, default) | {"sd": pd.Series(precisions(truth, own)).std()}
         for name, own in scores.items()
     }
     print(pd.DataFrame(rows).T.round(3))
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     quiet()
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:] or list(DESIGNS))
+    main(**vars(parser.parse_args()))
