@@ -46,19 +46,19 @@ def out_of_fold(data: annobert.Dataset, design: str, seed: int, work: Path) -> n
     return scores
 
 
-def precisions(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def ap_by_seed(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The average precision of each seed's row of scores."""
     return np.array([average_precision_score(truth, row) for row in np.atleast_2d(scores)])
 
 
 def compared(truth: np.ndarray, scores: np.ndarray, base: np.ndarray) -> dict[str, float]:
     def gap(rows: np.ndarray) -> float:
-        ours, theirs = (precisions(truth[rows], p[..., rows]).mean() for p in (scores, base))
+        ours, theirs = (ap_by_seed(truth[rows], p[..., rows]).mean() for p in (scores, base))
         return ours - theirs
 
     draws = np.random.default_rng(0).integers(len(truth), size=(RESAMPLES, len(truth)))
     low, high = np.percentile([gap(rows) for rows in draws], [2.5, 97.5])
-    return {"average precision": precisions(truth, scores).mean(), "low": low, "high": high}
+    return {"average precision": ap_by_seed(truth, scores).mean(), "low": low, "high": high}
 
 
 def main(folder: Path, work: Path, designs: list[str], seeds: list[int]) -> None:
@@ -77,7 +77,7 @@ def main(folder: Path, work: Path, designs: list[str], seeds: list[int]) -> None
     truth = (data.items["gold"] == "1").to_numpy()
     print("low and high bound the difference from the default at 95%, resampling items only.")
     rows = {
-        name: compared(truth, own, default) | {"sd": pd.Series(precisions(truth, own)).std()}
+        name: compared(truth, own, default) | {"sd": pd.Series(ap_by_seed(truth, own)).std()}
         for name, own in scores.items()
     }
     print(pd.DataFrame(rows).T.round(3))
