@@ -12,15 +12,11 @@ import annobert
 
 # Never remake these. A new format gets new folders beside them.
 FORMAT_1 = FIXTURES / "format_1"
-# Without splits, "test" meant the items that a model had not seen. "auto" does so for a new file.
-CORRECTED = {"/parameters/evaluate/split/default", "/results/evaluate/by/split/train"}
 pytestmark = pytest.mark.filterwarnings("ignore:This .* alike")
 
 
 def losses(released, today, place=""):
     """What a release had, and today's surface lacks or has changed."""
-    if place in CORRECTED:
-        return []
     if isinstance(released, dict):
         if not isinstance(today, dict):
             return [place]
@@ -93,3 +89,14 @@ def test_format_2_and_the_ready_model_still_answer_the_same(name):
         table = model.predict(expected["texts"], **case["options"])
         tolerance = 2e-3 if name.startswith("export") else 1e-4
         pd.testing.assert_frame_equal(table, pd.DataFrame(case["table"]), atol=tolerance)
+
+
+def test_a_feedback_file_of_format_1_is_read_whole():
+    file = FIXTURES / "feedback_1" / "feedback.jsonl"
+    stored = [json.loads(line) for line in file.read_text().splitlines()]
+    data = annobert.read(file)
+    votes = data.votes.merge(data.items[["item", "text"]])
+    assert sorted(zip(votes["text"], votes["annotator"], strict=True)) == sorted(
+        (one["text"], one["annotator"]) for one in stored
+    )
+    assert data["insult"].votes["label"].tolist() == ["yes"]
