@@ -1,4 +1,4 @@
-# Serves an exported model, with no PyTorch. docs/serving.md has the commands.
+# Serves the ready model, with no PyTorch and no network. docs/serving.md has the commands.
 FROM python:3.11-slim
 
 COPY pyproject.toml README.md LICENSE /app/source/
@@ -7,9 +7,10 @@ RUN python -m venv /app/venv \
     && /app/venv/bin/pip install --quiet --no-cache-dir --no-compile "/app/source[serve]" \
     && rm -r /app/source
 
-# The folder that `annobert export` wrote, within the build's context.
-ARG MODEL=exported
-COPY $MODEL /model/
+# To serve a model of your own, mount its folder over this one.
+ARG READY=builtin:moderation
+RUN ANNOBERT_CACHE=/app/cache /app/venv/bin/annobert export "$READY" --int8 --out /model \
+    && rm -rf /app/cache
 
 ENV ANNOBERT_MODEL=/model ANNOBERT_HOST=0.0.0.0
 USER 10001:10001

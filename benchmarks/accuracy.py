@@ -13,7 +13,7 @@ from timing import quiet
 
 import annobert
 from annobert.experiments.datasets import DatasetCatalogue
-from annobert.options import parse_pairs
+from annobert.support.options import parse_pairs
 
 DATASETS = ["guest", "hs-brexit", "md-agreement", "convabuse"]
 SCORES = ["macro_f1", "average_precision", "cross_entropy", "vote_macro_f1", "vote_log_loss"]

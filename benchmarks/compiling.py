@@ -9,11 +9,11 @@ import numpy as np
 from timing import quiet, seconds
 
 import annobert
+from annobert.core.fit_job import FitJob
 from annobert.data.coded import Coded
-from annobert.encoders.batching import training_batches
-from annobert.fitting.job import FitJob
-from annobert.fitting.stepper import Stepper
-from annobert.models.jury.training import make_task
+from annobert.models.jury.fit.runs import make_task
+from annobert.networks.stepper import Stepper
+from annobert.text.batching import training_batches
 
 
 def main(guest: str) -> None:

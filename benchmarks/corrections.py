@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score
 from timing import quiet
 
 import annobert
-from annobert.inference.model import predictor_of
+from annobert.core.model import predictor_of
 from annobert.server.decisions import record
 
 LOGGED, NEW, CORRECTED = 600, 200, 40

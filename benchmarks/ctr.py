@@ -9,8 +9,8 @@ from sklearn.decomposition import LatentDirichletAllocation
 from timing import quiet, seconds
 
 import annobert
+from annobert.annotators.embed import ctr_for
 from annobert.data.coded import Coded
-from annobert.embeddings.embed import ctr_for
 
 
 def main(guest: str) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 from timing import TINY_ENCODER
 
 import annobert
-from annobert.embeddings.embed import annotator_vectors
+from annobert.annotators.embed import annotator_vectors
+from annobert.core.model import predictor_of
 from annobert.experiments.datasets import PUBLIC
 from annobert.experiments.result_table import with_error
-from annobert.inference.model import predictor_of
 from annobert.stats.comparison import mean_and_error
 
 SEEDS = range(3)
@@ -31,7 +31,7 @@ def unit_vectors(*arguments, **keywords):
 
 
 def validation_macro_f1(data, embedding, seed, make_vectors):
-    with patch("annobert.models.annobert.training.annotator_vectors", make_vectors):
+    with patch("annobert.models.annobert.fit.annotator_vectors", make_vectors):
         model = annobert.train(data, embedding=embedding, seed=seed, **SETTINGS)
     return 100 * max(epoch["macro_f1"] for epoch in predictor_of(model).manifest.history)
 

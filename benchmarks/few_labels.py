@@ -19,7 +19,7 @@ from timing import quiet
 
 import annobert
 from annobert.experiments.datasets import DatasetCatalogue
-from annobert.options import parse_pairs
+from annobert.support.options import parse_pairs
 
 REST = 1500
 

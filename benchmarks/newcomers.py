@@ -11,7 +11,7 @@ import pandas as pd
 from timing import quiet
 
 import annobert
-from annobert.inference.model import predictor_of
+from annobert.core.model import predictor_of
 from annobert.stats.metrics import log_loss
 
 VOTES, DRAWS = 50, 20

@@ -21,7 +21,7 @@ from sentence_transformers import SentenceTransformer
 from timing import in_one_window, in_turns, quiet, seconds, split_texts
 
 import annobert
-from annobert.inference.model import predictor_of
+from annobert.core.model import predictor_of
 
 PUBLISHED_ONNX = ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
 

@@ -15,11 +15,11 @@ from crowdkit.metrics.data import alpha_krippendorff
 from timing import TINY_ENCODER, best_seconds, quiet, seconds
 
 import annobert
+from annobert.annotators.embed import ctr_for
+from annobert.core.fit_job import FitJob
 from annobert.data.coded import Coded
-from annobert.embeddings.embed import ctr_for
-from annobert.fitting.job import FitJob
-from annobert.fitting.loop import run_epochs
-from annobert.models.jury.training import make_task
+from annobert.models.jury.fit.runs import make_task
+from annobert.networks.epochs import run_epochs
 from annobert.stats import agreement
 
 WORDS = np.array([a + b + c for a in "bcdfhmprst" for b in "aeiou" for c in "dgnpt"])

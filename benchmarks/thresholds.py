@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import norm
 
-from annobert.decision import rules
+from annobert.core.thresholds import at_precision, precision_bound
 from annobert.stats.comparison import WORSE, Answered, paired_scores
 
 TRIALS = 1000
@@ -28,14 +28,14 @@ def precision(
     for _ in range(TRIALS):
         truth = random.random(size) < share
         scores = expit(random.normal(size=size) + gap * truth)
-        threshold = rules.at_precision(scores, truth, wanted).threshold
+        threshold = at_precision(scores, truth, wanted).threshold
         caught, false = (
             share * norm.sf(logit(threshold) - gap),
             (1 - share) * norm.sf(logit(threshold)),
         )
         reached.append(caught / (caught + false) >= wanted)
         flags = scores >= threshold
-        supported.append(rules.precision_bound((flags & truth).sum(), flags.sum()) >= wanted)
+        supported.append(precision_bound((flags & truth).sum(), flags.sum()) >= wanted)
     print(
         f"{share:.0%} positive of {size}, asking {wanted}: reached {np.mean(reached):.1%}, no "
         f"warning in {np.mean(supported):.0%}"

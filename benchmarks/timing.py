@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import annobert
-from annobert.inference.model import predictor_of
+from annobert.core.model import predictor_of
 
 TINY_ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 

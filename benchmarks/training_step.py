@@ -11,11 +11,11 @@ import torch
 from timing import memory_gib, quiet, seconds
 
 import annobert
+from annobert.core.fit_job import FitJob
 from annobert.data.coded import Coded
-from annobert.encoders.batching import training_batches
-from annobert.fitting.job import FitJob
-from annobert.fitting.stepper import Stepper
-from annobert.models.annobert.training import AnnoBERTTask
+from annobert.models.annobert.fit import AnnoBERTTask
+from annobert.networks.stepper import Stepper
+from annobert.text.batching import training_batches
 
 
 def published_step(task: AnnoBERTTask, settings: annobert.Settings):

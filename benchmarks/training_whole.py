@@ -18,11 +18,11 @@ from timing import memory_gib, quiet, seconds
 from training_step import published_step
 
 import annobert
+from annobert.core.fit_job import FitJob
+from annobert.core.model import predictor_of
 from annobert.data.coded import Coded
-from annobert.encoders.hardware import uses_bf16
-from annobert.fitting.job import FitJob
-from annobert.inference.model import predictor_of
-from annobert.models.annobert.training import make_task
+from annobert.models.annobert.fit import make_task
+from annobert.networks.hardware import uses_bf16
 from annobert.training.splitting import partition
 
 TRAINER_STEPS = 20

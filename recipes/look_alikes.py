@@ -1,7 +1,7 @@
 """Write the table of letters that look like Latin ones, from Unicode's confusables data.
 
 pip install confusable-homoglyphs
-python recipes/look_alikes.py > src/annobert/encoders/look_alikes.txt
+python recipes/look_alikes.py > src/annobert/text/look_alikes.txt
 """
 
 import re

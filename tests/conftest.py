@@ -11,6 +11,13 @@ import annobert
 from annobert.cli.app import main
 from annobert.demo import sample_votes, two_question_votes
 
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """The tests' processes share their graphs, and leave the user's cache alone."""
+    os.environ["ANNOBERT_CACHE"] = str(tmp_path_factory.getbasetemp().parent / "annobert-cache")
+
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -89,7 +96,7 @@ def two_questions(train, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def ready():
-    return annobert.load("builtin:moderation", mixed_precision="off")
+    return annobert.load("builtin:moderation-en", mixed_precision="off")
 
 
 @pytest.fixture

@@ -159,3 +159,19 @@ def requested_urls(browser):
 def is_dark(browser):
     colour = browser.execute_script("return getComputedStyle(document.body).backgroundColor")
     return max(map(int, re.findall(r"\d+", colour))) < 60
+
+
+def random_encoder(architecture, tokenizer):
+    """An untrained encoder of two narrow layers, for the words of that folder's tokenizer."""
+    import torch
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+    words = {"vocab_size": len(AutoTokenizer.from_pretrained(tokenizer)), "pad_token_id": 0}
+    words |= dict.fromkeys(("bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"), 101)
+    words |= {"pad_token_id": 1} if architecture == "mpnet" else {}
+    config = AutoConfig.for_model(
+        architecture, intermediate_size=64, initializer_range=0.2, **sizes, **words
+    )
+    torch.manual_seed(0)
+    return AutoModel.from_config(config)

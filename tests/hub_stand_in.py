@@ -14,7 +14,10 @@ from huggingface_hub import constants
 
 @contextmanager
 def stand_in_hub(cache):
-    """Gives each repository's revisions, each with its commit and its files."""
+    """Gives each repository's revisions, each with its commit and its files.
+
+    While there is one called "down", it answers 503.
+    """
     repositories = {}
 
     class Hub(BaseHTTPRequestHandler):
@@ -56,6 +59,10 @@ def stand_in_hub(cache):
             )
 
         def do_GET(self):
+            if "down" in repositories:
+                return self.reply({}, 503)
+            if (name := self.path.removeprefix("/api/models/")) in repositories:
+                return self.reply({"id": name, "private": repositories[name]["private"]})
             match = re.match(r"/(.+?)/resolve/([^/]+)/(.+)", self.path)
             commit, files = repositories.get(match and match[1], {}).get(
                 match and match[2], ("0" * 40, {})

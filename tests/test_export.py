@@ -8,26 +8,29 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TEXTS, shares, votes, without
+import transformers
+from helpers import TEXTS, random_encoder, shares, votes, without
 
 import annobert
 from annobert import AnnoBERTError
+from annobert.core.model import predictor_of
 from annobert.demo import sample_votes
-from annobert.encoders.tokens import Tokens
-from annobert.inference.model import predictor_of
-from annobert.models.jury import export as exporting
-from annobert.models.jury.small import sample_to_fit
+from annobert.models.jury.export import exporting
+from annobert.models.jury.export.small import sample_to_fit
+from annobert.text.tokens import Tokens
 
 
-def test_an_export_answers_the_same_with_no_pytorch(export_folder, jury_folder, tmp_path):
+def test_a_jury_and_its_export_answer_the_same_with_no_pytorch(
+    export_folder, jury_folder, saved, tmp_path
+):
     (tmp_path / "texts.txt").write_text("\n".join(filter(None, TEXTS)))
-    command = [*without("torch", "transformers", "onnx"), "predict"]
+    command = [*without("torch", "transformers"), "predict"]
     rest = [tmp_path / "texts.txt", "--annotators", "minds_sarcasm"]
-    table = pd.read_csv(io.BytesIO(subprocess.check_output([*command, export_folder, *rest])))
-    exact = annobert.load(jury_folder, mixed_precision="off")
-    expected = shares(exact, table["text"], "minds_sarcasm")
-    np.testing.assert_allclose(table.filter(like="p_"), expected, atol=1e-4)
-    refused = subprocess.run([*command, jury_folder, *rest], capture_output=True, text=True)
+    for folder in (export_folder, jury_folder):
+        table = pd.read_csv(io.BytesIO(subprocess.check_output([*command, folder, *rest])))
+        expected = shares(saved("jury")[1], table["text"], "minds_sarcasm")
+        np.testing.assert_allclose(table.filter(like="p_"), expected, atol=1e-4)
+    refused = subprocess.run([*command, saved("bert")[0], *rest], capture_output=True, text=True)
     assert refused.returncode == 2 and 'pip install ".[train]"' in refused.stderr
 
 
@@ -66,13 +69,33 @@ def test_only_a_trained_jury_is_exported(saved, export_folder, tmp_path):
             annobert.export(model, tmp_path / "m")
 
 
-def test_a_network_that_is_not_plain_bert_is_traced(train, sample, tmp_path):
-    model = train(sample, fusion_layers=1, mixed_precision="off")
-    exported = annobert.export(model, tmp_path / "m", int8=True)
+@pytest.mark.parametrize(
+    ("architecture", "fusion_layers"), [("roberta", 0), ("modernbert", 0), ("bert", 1)]
+)
+def test_other_networks_train_save_and_export(
+    architecture, fusion_layers, train, sample, encoder, tmp_path
+):
+    own = tmp_path / "encoder"
+    random_encoder(architecture, encoder).save_pretrained(own)
+    transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(own)
+    model = train(sample, encoder=str(own), fusion_layers=fusion_layers, out=tmp_path / "m")
+    assert np.ptp(shares(model)[:, 1]) > 0.01
+    np.testing.assert_allclose(shares(annobert.load(tmp_path / "m")), shares(model), atol=1e-5)
+    annobert.export(model, tmp_path / "exported", int8=True)
+    exported = annobert.load(tmp_path / "exported")
     np.testing.assert_allclose(shares(exported), shares(model), atol=0.08)
-    np.testing.assert_allclose(
-        np.vstack([shares(exported, [text]) for text in TEXTS]), shares(exported), atol=1e-9
-    )
+    alone = np.vstack([shares(exported, [text]) for text in TEXTS])
+    np.testing.assert_allclose(alone, shares(exported), atol=1e-9)
+
+
+def test_a_graph_is_cached_and_a_damaged_one_is_built_again(jury_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("ANNOBERT_CACHE", str(tmp_path))
+    expected = shares(annobert.load(jury_folder))
+    (graph,) = tmp_path.rglob("*.onnx")
+    graph.write_bytes(b"damaged")
+    assert (shares(annobert.load(jury_folder)) == expected).all()
+    monkeypatch.setattr("annobert.models.jury.run.graph.reader_graph", None)
+    assert (shares(annobert.load(jury_folder)) == expected).all()
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """No command loses a user's files."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -25,6 +24,7 @@ def place(tmp_path, sample_file):
     """A working folder with votes, a link to them, a folder of votes and a model."""
     shutil.copy(sample_file, tmp_path / "votes.csv")
     (tmp_path / "link.csv").symlink_to("votes.csv")
+    (tmp_path / "link.html").symlink_to("votes.csv")
     (tmp_path / "data").mkdir()
     shutil.copy(sample_file, tmp_path / "data" / "a.csv")
     (tmp_path / "groups.csv").write_text("annotator,group\nminds_sarcasm,touchy\n")
@@ -53,8 +53,7 @@ def test_overwriting_a_model_keeps_the_users_own_files(place, cli):
         "audit data --out data/a.csv",
         "audit votes.csv --groups groups.csv --out groups.csv",
         "check votes.csv --out link.csv",
-        "report link.csv --out votes.csv",
-        "report votes.csv --model model --out model/README.md",
+        "report link.csv --out link.html",
         "predict model votes.csv --out votes.csv",
         "review model votes.csv --budget 1 --out model/annobert.json",
         "adapt model votes.csv --out model",
@@ -70,7 +69,7 @@ def test_an_output_never_replaces_an_input(line, place, cli):
 
 def test_nor_from_python_or_in_an_experiment(place, cli):
     with pytest.raises(AnnoBERTError, match="both an input and"):
-        annobert.report(annobert.read("votes.csv"), "votes.csv", overwrite=True)
+        annobert.report(annobert.read("votes.csv"), "link.html", overwrite=True)
     (place / "data" / "runs").mkdir()
     Path("a.toml").write_text('datasets = {own = "data/a.csv"}\n[settings]\nmodel = "tfidf"')
     assert "both an input and" in cli("experiment", "a.toml", "--out", "data", status=2).err
@@ -83,37 +82,40 @@ def test_a_model_can_be_saved_in_the_working_folder(tmp_path):
             assert annobert.load(".").settings.model == kind
 
 
-@pytest.mark.parametrize("failing", [1, 5, 8])
-def test_a_save_that_fails_midway_leaves_the_old_model(failing, place, monkeypatch):
-    before, calls, replace = contents(place), [], os.replace
+def test_a_save_that_fails_midway_leaves_the_old_model(place, monkeypatch):
+    def fail(*_):
+        raise OSError("the disk is gone")
 
-    def fail_once(*paths):
-        calls.append(paths)
-        if len(calls) == failing:
-            raise OSError("the disk is gone")
-        replace(*paths)
-
-    monkeypatch.setattr(os, "replace", fail_once)
+    before = contents(place)
+    monkeypatch.setattr("annobert.core.storage.write_manifest", fail)
     with pytest.raises(AnnoBERTError, match="the disk is gone"):
         annobert.load(STORED / "tfidf").save("model", overwrite=True)
     assert contents(place) == before
 
 
-@pytest.mark.parametrize("out", ["model", "fresh"])
-def test_the_next_run_clears_what_a_kill_left(out, place):
-    expected = shares(annobert.load("model"))
-    program = (
-        "import os, annobert\n"
-        "replace = os.replace\n"
-        f"os.replace = lambda *paths: ({out!r} == 'model' and replace(*paths), os._exit(9))\n"
-        f"annobert.load({str(STORED / 'tfidf')!r}).save({out!r}, overwrite=True)"
-    )
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 9
-    assert any(place.rglob(".annobert-*"))
-    if out == "model":
-        with pytest.raises(AnnoBERTError, match="already exists"):
-            annobert.load(STORED / "tfidf").save(out)
-    else:
-        annobert.load(STORED / "tfidf").save(out)
-    assert not any(place.rglob(".annobert-*"))
-    assert (shares(annobert.load("model")) == expected).all()
+def test_a_kill_at_any_step_of_overwriting_leaves_a_model_that_loads(place):
+    program = """
+import os, shutil, sys, annobert
+new, kinds = annobert.load(sys.argv[1]), []
+for step in range(1, 100):
+    shutil.copytree("model", folder := f"model{step}")
+    if not os.fork():
+        left = iter(range(step - 1))
+        changes = ("os.rename", "os.remove", "shutil.copyfile")
+        sys.addaudithook(lambda name, _: name in changes and next(left, -1) < 0 and os._exit(9))
+        new.save(folder, overwrite=True)
+        os._exit(0)
+    if not os.wait()[1]:
+        break
+print(step)
+"""
+    steps = int(subprocess.check_output([sys.executable, "-c", program, STORED / "tfidf"]))
+    answers = {kind: shares(annobert.load(STORED / kind)) for kind in ("jury", "tfidf")}
+    kinds = set()
+    for folder in (place / f"model{step}" for step in range(1, steps + 1)):
+        kinds.add(kind := (model := annobert.load(folder)).settings.model)
+        assert (shares(model) == answers[kind]).all()
+        annobert.load(STORED / "tfidf").save(folder, overwrite=True)
+        assert (shares(annobert.load(folder)) == answers["tfidf"]).all()
+    assert steps > 8 and kinds == {"jury", "tfidf"}
+    assert not list(place.glob("*/.annobert-next"))

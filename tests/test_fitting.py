@@ -10,16 +10,14 @@ from scipy.stats import norm
 
 import annobert
 from annobert import AnnoBERTError
+from annobert.core.fit_job import FitJob
+from annobert.core.thresholds import at_precision, best_macro_f1
 from annobert.data.coded import Coded, code_questions
-from annobert.decision import rules
-from annobert.encoders import hardware, packed
-from annobert.fitting.job import FitJob
-from annobert.models.jury import torch_reader
-from annobert.models.jury.calibration import Unseen, fit_calibration
-from annobert.models.jury.jurors import RANK, Jurors
-from annobert.models.jury.sampling import EasyItemSampler, question_weights
-from annobert.models.jury.windows import WindowFeatures, default_pooling
-from annobert.registry import part_of
+from annobert.kinds import KINDS
+from annobert.models.jury.fit.probabilities import Unseen, fit_calibration
+from annobert.models.jury.fit.sampling import ItemSampler, question_weights
+from annobert.models.jury.run import torch_reader
+from annobert.models.jury.run.jurors import RANK, Jurors, WindowFeatures, default_pooling
 from annobert.training.splitting import partition
 
 
@@ -53,8 +51,10 @@ def test_parts_of_a_batch_have_the_whole_batchs_gradient_when_votes_are_uneven(k
         for at, who in enumerate("abcdefg"[: 1 + 6 * (n % 2)])
     ]
     data = Coded(annobert.read(votes(*rows)))
-    task = part_of(kind, "training").make_task(
-        FitJob([data], [data], annobert.Settings(model=kind, encoder=encoder))
+    task = (
+        KINDS[kind]
+        .fitting()
+        .make_task(FitJob([data], [data], annobert.Settings(model=kind, encoder=encoder)))
     )
     batch, weights = np.arange(8), [one for one in task.network.parameters() if one.requires_grad]
 
@@ -78,7 +78,8 @@ def test_running_out_of_memory_is_not_called_damage(jury_folder, monkeypatch):
     def no_room(*_):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB")
 
-    monkeypatch.setattr(torch_reader.JuryReader, "to", no_room)
+    monkeypatch.setattr(torch_reader.JuryNetwork, "to", no_room)
+    monkeypatch.setattr("annobert.models.jury.run.backend._wants_torch", lambda _: True)
     with pytest.raises(AnnoBERTError, match=r"not enough memory.*device='cpu'"):
         annobert.load(jury_folder)
 
@@ -106,7 +107,7 @@ def test_the_default_threshold_is_near_the_best_for_macro_f1():
     caught, alarms = 0.1 * norm.sf(cuts - 2), 0.9 * norm.sf(cuts)
     errors = 0.1 - caught + alarms
     f1 = caught / (2 * caught + errors) + (0.9 - alarms) / (2 * (0.9 - alarms) + errors)
-    rule = rules.best_macro_f1(softmax(np.column_stack([0 * scores, scores]), axis=1), truth, 1)
+    rule = best_macro_f1(softmax(np.column_stack([0 * scores, scores]), axis=1), truth, 1)
     assert rule.threshold == pytest.approx(expit(cuts[f1.argmax()]), abs=0.02)
 
 
@@ -114,7 +115,7 @@ def test_a_requested_precision_holds_on_new_data():
     random, reached = np.random.default_rng(0), []
     for _ in range(200):
         truth = random.random(500) < 0.2
-        threshold = rules.at_precision(expit(random.normal(2.5 * truth)), truth, 0.9).threshold
+        threshold = at_precision(expit(random.normal(2.5 * truth)), truth, 0.9).threshold
         caught, alarms = np.array([0.2, 0.8]) * norm.sf(
             np.log(threshold / (1 - threshold)) - [2.5, 0]
         )
@@ -129,20 +130,11 @@ def test_training_says_when_the_data_cannot_support_a_precision(sample, said):
 
 def test_easy_items_are_read_in_turn_with_square_root_weights():
     data = Coded(annobert.read(votes(*((f"t{n}", "a", str(int(n < 10))) for n in range(110)))))
-    sampler = EasyItemSampler([data], easy_share=0.25, seed=0)
+    sampler = ItemSampler([data], 110, easy_share=0.25, seed=0)
     epochs = [sampler.items(epoch) for epoch in range(4)]
     assert np.bincount(np.concatenate(epochs)).tolist() == [4] * 10 + [1] * 100
     assert sampler.weights[-1] / sampler.weights[0] == pytest.approx(2)
     assert sampler.weights[epochs[0]].mean() == pytest.approx(1)
-
-
-@pytest.mark.parametrize("has_private_operators", [True, False])
-def test_bf16_prediction_is_near_fp32(has_private_operators, jury_folder, monkeypatch):
-    exact = shares(annobert.load(jury_folder, mixed_precision="off"))
-    monkeypatch.setattr(hardware, "_cpu_has_bf16", lambda: True)
-    if not has_private_operators:
-        monkeypatch.setattr(packed.torch.ops, "mkldnn", object())
-    assert 0 < np.abs(shares(annobert.load(jury_folder, device="cpu")) - exact).max() < 0.03
 
 
 def test_bf16_training_learns(train, sample, said):

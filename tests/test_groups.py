@@ -161,19 +161,19 @@ def test_scikit_learns_pipelines_clone_and_cross_validation(encoder):
     assert scores.min() > 0.7
 
 
-def test_a_model_is_pushed_and_loaded_by_revision(jury, saved, tmp_path, said):
+def test_a_model_is_pushed_and_loaded_by_revision(jury, saved, tmp_path):
     with stand_in_hub(tmp_path) as repositories:
         first = jury.push("team/model")
-        assert "ids of 7 annotators" in said() and repositories["team/model"]["private"]
+        assert repositories["team/model"]["private"]
         with pytest.raises(AnnoBERTError, match="overwrite=True"):
             saved("tfidf")[1].push("team/model")
         saved("tfidf")[1].push("team/model", overwrite=True)
         assert annobert.load("hf:team/model").settings.model == "tfidf"
         np.testing.assert_allclose(
-            shares(annobert.load("team/model", revision=first)), shares(jury), atol=1e-6
+            shares(annobert.load("hf:team/model", revision=first)), shares(jury), atol=1e-6
         )
-        with pytest.raises(AnnoBERTError, match="cannot be fetched"):
-            annobert.load("team/nothing")
+        with pytest.raises(AnnoBERTError, match="Cannot fetch"):
+            annobert.load("hf:team/nothing")
 
 
 def test_a_notebook_shows_texts_as_text():

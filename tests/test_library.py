@@ -6,9 +6,9 @@ import logging
 import pickle
 import random
 import shutil
-import sys
 from contextlib import chdir
 
+import base_rate
 import numpy as np
 import pytest
 import torch
@@ -16,8 +16,10 @@ from helpers import MODELS, ROOT, TEXTS, shares
 from hub_stand_in import stand_in_hub
 
 import annobert
-from annobert import registry
+from annobert.io.read import ReadKeywords
 from annobert.io.read_options import ReadOptions
+from annobert.kinds import KINDS
+from annobert.training.train import SettingKeywords
 
 CLASSES = [annobert.Dataset, annobert.Model, annobert.Settings, annobert.JuryClassifier]
 FUNCTIONS = [getattr(annobert, name) for name in annobert.__all__ if name.islower()]
@@ -35,11 +37,7 @@ FUNCTIONS += dict.fromkeys(
 def test_a_docstring_has_arguments_a_result_and_an_example(function):
     signature, text = inspect.signature(function), function.__doc__
     assert ">>>" in text and ("Returns:" in text or signature.return_annotation is None)
-    names = (
-        ["data", "config", "out", "overwrite"]
-        if function is annobert.train
-        else signature.parameters
-    )
+    names = signature.parameters
     assert [name for name in names if name != "self" and name not in text] == []
 
 
@@ -64,11 +62,10 @@ def test_the_examples_give_what_they_show(sample, sample_file, jury, jury_folder
 
 
 @pytest.mark.parametrize(
-    ("function", "options"), [(annobert.train, annobert.Settings), (annobert.read, ReadOptions)]
+    ("keywords", "options"), [(SettingKeywords, annobert.Settings), (ReadKeywords, ReadOptions)]
 )
-def test_keywords_show_their_real_defaults(function, options):
-    shown = {name: one.default for name, one in inspect.signature(function).parameters.items()}
-    assert {name: shown.get(name, "absent") for name in options.model_fields} == dict(options())
+def test_an_editor_completes_every_keyword(keywords, options):
+    assert set(keywords.__annotations__) == set(options.model_fields)
 
 
 def test_a_setting_that_the_model_ignores_draws_a_warning(sample):
@@ -106,8 +103,7 @@ def test_every_model_pickles(kind, saved, request):
 
 
 def test_a_new_model_is_one_folder_and_one_registry_line(sample, tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", [str(ROOT / "tests" / "fixtures"), *sys.path])
-    monkeypatch.setitem(registry.MODELS, "base_rate", "base_rate")
+    monkeypatch.setitem(KINDS, "base_rate", base_rate.KIND)
     annobert.train(sample, model="base_rate", out=tmp_path / "m", folds=2)
     model = annobert.load(tmp_path / "m")
     share = sample.votes["label"].eq("rude").mean()

@@ -1,16 +1,13 @@
-"""A moderation team's month: serve, correct, retrain, compare, and swap the model under load."""
+"""A moderation team's months: serve, correct, retrain, compare, and swap the model under load."""
 
 import json
-import os
-import re
 import shlex
 import shutil
 import signal
 import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, chdir
+from contextlib import chdir
 from itertools import count
 
 import numpy as np
@@ -21,14 +18,15 @@ from helpers import ROOT, code_blocks, serving, shares, votes, wait_for
 from scipy.special import expit
 
 import annobert
+from annobert.core.model import predictor_of
 from annobert.demo import sample_votes
-from annobert.inference.model import predictor_of
-from annobert.server.decisions import record
+from annobert.server.decisions import decision_vote, record
 from annobert.stats.comparison import Answered, paired_scores
 
 ANALYZE = "/v1alpha1/comments:analyze"
 SUGGEST = "/v1alpha1/comments:suggestscore"
-SIX = ["TOXICITY", "SEVERE_TOXICITY", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT"]
+ATTRIBUTES = ["TOXICITY", "SEVERE_TOXICITY", "IDENTITY_ATTACK", "INSULT", "PROFANITY", "THREAT"]
+ATTRIBUTES += ["SEXUALLY_EXPLICIT", "FLIRTATION"]
 
 
 def analyze(address, text, names=("TOXICITY",)):
@@ -44,41 +42,62 @@ def version(address):
     return requests.get(f"{address}/model").json()["version"]
 
 
-def test_the_month_as_the_manual_tells_it(cli, tmp_path):
+def every_answer(address, text):
+    """All of Perspective's attributes, once OpenAI's categories are seen to answer too."""
+    reply = requests.post(f"{address}/v1/moderations", json={"input": text}, timeout=120).json()
+    assert not {"harassment", "hate", "violence", "sexual", "self-harm"} & set(
+        reply["unscored_categories"]
+    )
+    return analyze(address, text, ATTRIBUTES)
+
+
+def label(address, text, question):
+    body = {"texts": [text], "question": question}
+    return requests.post(f"{address}/predict", json=body).json()["predictions"][0]["label"]
+
+
+def test_three_months_as_the_manual_tells_them(cli, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     lines = "".join(code for _, code in code_blocks("docs/month.md", "sh")).replace("\\\n", "")
-    *steps, swap = map(shlex.split, lines.splitlines())
-    alarm, printed, done = "That boss fight was a bitch to beat.", "", threading.Event()
-    with chdir(tmp_path), ExitStack() as stack:
-        for program, command, *arguments in steps:
-            if command == "serve":
-                address, _ = stack.enter_context(
-                    serving(arguments[0], tmp_path / "log", *arguments[1:])
-                )
-                before = analyze(address, alarm, SIX)
-            elif program == "curl":
-                arguments = [one.replace("http://127.0.0.1:8000", address) for one in arguments]
-                subprocess.check_call([program, command, *arguments])
-            else:
-                printed += cli(command, *arguments).out
+    export, serve, *steps = map(shlex.split, lines.splitlines())
+    threat, sent, done = "I will find you and kill you.", [], threading.Event()
 
-        def keep_asking():
-            return [analyze(address, alarm)["TOXICITY"] for _ in iter(done.is_set, True)]
+    def check_that_nothing_is_lost(address):
+        for one in sent:
+            wanted = {"keep": "approve"}.get(one["label"], one["label"])
+            assert label(address, one["text"], one.get("question", "action")) == wanted
+        assert label(address, threat, "action") == "remove"
+        assert requests.get(f"{address}/model").json()["served_as"]["TOXICITY"] == "action"
+        now = every_answer(address, threat)
+        assert all(abs(now[name] - first[name]) < 0.1 for name in set(now) - {"TOXICITY", "INSULT"})
 
-        clients = [stack.enter_context(ThreadPoolExecutor(1)).submit(keep_asking) for _ in range(2)]
-        try:
-            cli(*swap[1:])
-            wait_for(lambda: version(address) == 2)
-            after = analyze(address, alarm)["TOXICITY"]
-        finally:
-            done.set()
-        answers = [score for client in clients for score in client.result()]
-        live = annobert.load("live")
-    assert list(before) == SIX and before["TOXICITY"] > 0.5 and after < live.threshold
-    assert answers and all(
-        min(abs(one - before["TOXICITY"]), abs(one - after)) < 1e-4 for one in answers
-    )
-    assert "Against the other model" in printed and "precision at least" in printed
+    def keep_asking():
+        return [every_answer(address, threat) for _ in iter(lambda: done.wait(0.3), True)]
+
+    with chdir(tmp_path):
+        cli(*export[1:])
+        with (
+            serving(serve[2], tmp_path / "log", *serve[3:]) as (address, _),
+            ThreadPoolExecutor(1) as pool,
+        ):
+            first, client, swaps = every_answer(address, threat), pool.submit(keep_asking), 0
+            try:
+                for program, *arguments in steps:
+                    if program == "curl":
+                        own = [one.replace("http://127.0.0.1:8000", address) for one in arguments]
+                        subprocess.check_call([program, *own])
+                        sent.append(json.loads(arguments[-1]))
+                        continue
+                    cli(*arguments)
+                    if arguments[0] == "export":
+                        swaps += 1
+                        wait_for(lambda swaps=swaps: version(address) == 1 + swaps, seconds=60)
+                        check_that_nothing_is_lost(address)
+            finally:
+                done.set()
+            assert swaps == 2 and client.result()
+        with serving(serve[2], tmp_path / "log", *serve[3:]) as (address, _):
+            check_that_nothing_is_lost(address)
 
 
 def test_a_bad_model_leaves_the_old_one_in_place(export_folder, tmp_path):
@@ -161,40 +180,6 @@ def test_settings_come_from_flags_then_the_environment_then_a_file(
     monkeypatch.setenv("ANNOBERT_ATTRIBUTE", "A=from_environment")
     assert "'from_environment'" in cli(*arguments, status=2).err
     assert "'from_flag'" in cli(*arguments, "--attribute=A=from_flag", status=2).err
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the image is Linux")
-def test_the_dockerfiles_steps_give_a_server_with_no_pytorch(export_folder, tmp_path):
-    """There may be no container engine, so each step runs here, under a folder that stands for
-    /.
-    """
-    steps = re.findall(
-        r"^([A-Z]+) (.*)", (ROOT / "Dockerfile").read_text().replace("\\\n", ""), re.MULTILINE
-    )
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    assert dict(steps)["USER"].split(":")[0] not in ("0", "root")
-    for kind, words in steps:
-        words = re.sub(r"/(app|model)\b", rf"{tmp_path}/\1", words)
-        if kind == "COPY":
-            *sources, target = words.split()
-            for source in (export_folder if one == "$MODEL" else ROOT / one for one in sources):
-                os.makedirs(target, exist_ok=True)  # noqa: PTH103
-                subprocess.check_call(["cp", "-r", f"{source}{'/.' * source.is_dir()}", target])
-        elif kind == "RUN":
-            subprocess.check_call(
-                words.replace("python ", f"{sys.executable} ", 1), shell=True, env=environment
-            )
-        elif kind == "ENV":
-            environment |= dict(pair.split("=") for pair in words.split())
-        elif kind == "ENTRYPOINT":
-            command = json.loads(words)[:1]
-    assert not list(tmp_path.glob("app/venv/lib/*/site-packages/torch"))
-    with serving(environment["ANNOBERT_MODEL"], tmp_path / "log", key="k", command=command) as (
-        address,
-        _,
-    ):
-        reply = requests.post(f"{address}/predict?key=k", json={"texts": ["You clueless idiot."]})
-    assert reply.json()["predictions"][0]["label"] == "rude"
 
 
 def test_a_worse_model_fails_the_job_and_the_changed_texts_are_listed(
@@ -280,8 +265,8 @@ def test_corrections_change_everyones_answer_and_not_one_persons(logged_by, trai
         label=np.where(comments.loc[~is_alarm, "kind"] == "plain", "fine", "rude")
     )
     log = log.assign(annotator=logged_by) if logged_by else log
-    alarms, question = comments["text"][is_alarm], predictor_of(jury).question
-    lines = (json.dumps(record(question, "fine", text, "", "lead")) for text in alarms)
+    alarms, vote = comments["text"][is_alarm], decision_vote(predictor_of(jury), is_removed=False)
+    lines = (json.dumps(record(vote, text, "", "lead")) for text in alarms)
     (tmp_path / "feedback.jsonl").write_text("\n".join(lines) + "\n")
     model = train([log, tmp_path / "feedback.jsonl"], epochs=4)
     assert "lead" not in model.annotators

@@ -6,26 +6,23 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from helpers import votes
+from helpers import TEXTS, random_encoder, votes
 from hypothesis import given
 from hypothesis import strategies as st
 
 import annobert
+from annobert.core.fit_job import FitJob
 from annobert.data.coded import Coded
-from annobert.encoders.batching import prediction_batches
-from annobert.encoders.bert import Bert
-from annobert.encoders.cleaning import clean
-from annobert.encoders.cpu_kernels import CpuKernels
-from annobert.encoders.encoder import blank_encoder
-from annobert.encoders.fusion import FusionLayer
-from annobert.encoders.packed import PackedEncoder
-from annobert.encoders.pretrained import pretrained_encoder
-from annobert.encoders.tokens import Tokens
-from annobert.fitting import stepper
-from annobert.fitting.job import FitJob
-from annobert.models.annobert.instances import make_instances
-from annobert.models.annobert.pooling import AnnotatorPool
-from annobert.registry import part_of
+from annobert.kinds import KINDS
+from annobert.models.annobert.fit import make_instances
+from annobert.models.annobert.network import AnnotatorPool, FusionLayer
+from annobert.models.jury.run.onnx_reader import BuiltReader
+from annobert.models.jury.run.torch_reader import JuryNetwork, TorchReader
+from annobert.models.jury.run.weights import as_changes, from_steps, in_steps, restored
+from annobert.networks import stepper
+from annobert.networks.encoder import pretrained_encoder
+from annobert.text.batching import prediction_batches
+from annobert.text.cleaning import clean
 
 
 def test_a_fusion_layer_is_pytorchs_bert_layer():
@@ -42,33 +39,28 @@ def test_a_fusion_layer_is_pytorchs_bert_layer():
     torch.testing.assert_close(ours(states, mask, first_only=True), expected[:, :1])
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta", "mpnet"])
-@torch.inference_mode()
-def test_the_packed_encoder_is_the_transformers_one(kind):
-    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
-    config = transformers.AutoConfig.for_model(
-        kind, vocab_size=50, intermediate_size=64, initializer_range=0.2, **sizes
-    )
-    model = transformers.AutoModel.from_config(config).eval()
-    inputs = [Tokens(list(range(3 + at, 3 + at + size)), size) for at, size in enumerate((9, 4, 4))]
-    packed = [states for run in PackedEncoder(model, bf16=False)(inputs) for states in run]
-    for tokens, states in zip(inputs, packed, strict=True):
-        expected = model(torch.tensor([tokens.ids])).last_hidden_state[0]
-        torch.testing.assert_close(states, expected, atol=1e-4, rtol=0)
+@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta", "mpnet", "distilbert"])
+def test_the_graph_from_weights_is_the_transformers_encoder(kind, encoder, tmp_path):
+    random_encoder(kind, encoder).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(tmp_path)
+    own = pretrained_encoder(annobert.Settings(encoder=str(tmp_path)))
+    theirs = TorchReader([JuryNetwork(own, classes=2, attends=kind == "bert")], "off")
+    ours = BuiltReader(theirs.weights, own.text, int8=False, key=None)
+    windows = own.text.encode([*TEXTS, "one", "two"], [""] * len(TEXTS) + ["a context", ""])
+    np.testing.assert_allclose(ours.run(windows), theirs.run(windows), atol=1e-4)
 
 
-def test_the_cpu_kernels_are_dropout_and_attention():
-    values, parts = torch.ones(200_000, requires_grad=True), torch.randn(3, 2, 2, 5, 4)
-    mask = torch.tensor([True, True, False, True, False]).expand(2, 1, 1, 5)
-    with CpuKernels(0):
-        dropped = torch.nn.functional.dropout(values, 0.1)
-        attended = torch.nn.functional.scaled_dot_product_attention(*parts, attn_mask=mask)
-    dropped.sum().backward()
-    assert (dropped == 0).float().mean().item() == pytest.approx(0.1, abs=0.005)
-    assert dropped.mean().item() == pytest.approx(1, abs=0.005)
-    torch.testing.assert_close(values.grad, dropped)
-    expected = torch.nn.functional.scaled_dot_product_attention(*parts, attn_mask=mask)
-    torch.testing.assert_close(attended, expected)
+@pytest.mark.parametrize("rank", [None, 4])
+def test_a_change_from_a_public_encoder_is_stored_small_and_restored(rank):
+    random = np.random.default_rng(0)
+    original = {name: random.normal(size=(64, 96)).astype(np.float32) for name in ("a", "frozen")}
+    change = 0.01 * random.normal(size=(64, 4)) @ random.normal(size=(4, 96))
+    trained = original | {"a": (original["a"] + change).astype(np.float32), "head": np.ones(3)}
+    stored = as_changes(trained, original, rank)
+    again = restored(stored, original)
+    assert sum(one.nbytes for one in stored.values()) < original["a"].nbytes / 6
+    assert np.linalg.norm(again["a"] - trained["a"]) < 0.15 * np.linalg.norm(change)
+    assert all((again[name] == trained[name]).all() for name in ("frozen", "head"))
 
 
 @pytest.mark.parametrize(
@@ -117,30 +109,6 @@ def test_only_the_papers_cleaning_drops_anything():
     assert clean(text, "light") == " ".join(text.split())
 
 
-@pytest.mark.parametrize("model", ["bert", "leam"])
-def test_training_only_the_used_rows_is_plain_adam(model, sample, encoder):
-    options = {"weight_decay": 0, "clip_norm": 0, "dropout": 0, "schedule": "constant"}
-    settings = annobert.Settings(
-        model=model, encoder=encoder, train_word_embeddings=True, mixed_precision="off", **options
-    )
-    tasks = []
-    for _ in range(2):
-        torch.manual_seed(0)
-        tasks.append(
-            part_of(model, "training").make_task(FitJob([Coded(sample)], [Coded(sample)], settings))
-        )
-    start = tasks[0].words.weight.clone()
-    ours = stepper.Stepper(tasks[0], settings.model_copy(update={"device": "cpu"}), 3)
-    plain = torch.optim.Adam(tasks[1].network.parameters(), settings.learning_rate)
-    for number, batch in enumerate(np.arange(240, step=10).reshape(-1, 3).T):
-        ours.step(batch, number)
-        tasks[1].loss(batch, batch).backward()
-        plain.step()
-        plain.zero_grad()
-    moved, expected = (task.words.weight - start for task in tasks)
-    assert (moved - expected).norm() < 0.01 * expected.norm()
-
-
 @pytest.mark.parametrize("model", ["jury", "annobert", "bert", "crowdlayer", "leam"])
 def test_a_batch_in_pieces_takes_the_same_step(model, sample, encoder, monkeypatch):
     settings = annobert.Settings(
@@ -151,7 +119,7 @@ def test_a_batch_in_pieces_takes_the_same_step(model, sample, encoder, monkeypat
         monkeypatch.setitem(stepper._TOKENS_AT_ONCE, "cpu", budget)
         torch.manual_seed(0)
         job = FitJob([Coded(sample)], [Coded(sample)], settings)
-        task = part_of(model, "training").make_task(job)
+        task = KINDS[model].fitting().make_task(job)
         ours, gradients, sizes = stepper.Stepper(task, settings, 3), [], []
         ours._loss.register_forward_pre_hook(lambda _, got, sizes=sizes: sizes.append(len(got[0])))
         ours.optimizer.optimizer.register_step_pre_hook(
@@ -166,20 +134,6 @@ def test_a_batch_in_pieces_takes_the_same_step(model, sample, encoder, monkeypat
     assert (summed - gradient).norm() < 1e-3 * gradient.norm()
 
 
-@torch.inference_mode()
-def test_our_bert_is_the_transformers_one(encoder):
-    theirs = pretrained_encoder(annobert.Settings(encoder=encoder)).eval()
-    ours = blank_encoder(theirs.config_values(), theirs.text.tokenizer, theirs.text.settings).eval()
-    ours.load_state_dict(theirs.state_dict())
-    batch = theirs.tensors(
-        theirs.text.pad(theirs.text.encode(["one two three", "four"], ["five", ""]))
-    )
-    assert isinstance(ours.model, Bert)
-    torch.testing.assert_close(
-        ours(*batch)[batch[1] > 0], theirs(*batch)[batch[1] > 0], atol=1e-4, rtol=0
-    )
-
-
 @given(st.integers(0, 3000), st.integers(0, 300))
 def test_windows_cover_every_token_and_fit(saved_inputs, length, context):
     spans = saved_inputs.all_spans(length, [7] * context)
@@ -192,3 +146,13 @@ def test_windows_cover_every_token_and_fit(saved_inputs, length, context):
 @pytest.fixture(scope="module")
 def saved_inputs(encoder):
     return pretrained_encoder(annobert.Settings(encoder=encoder)).text
+
+
+@pytest.mark.parametrize("size", [0.02, 0.1, 0.3, 1.0])
+def test_rounding_keeps_a_change_to_weights_that_were_rounded_before(size):
+    random = np.random.default_rng(0)
+    steps, scales = in_steps(random.normal(size=(300, 400)).astype(np.float32), 63)
+    before, change = from_steps(steps, scales), size * scales * random.normal(size=steps.shape)
+    assert (in_steps(before, 63)[0] == steps).all()
+    kept = from_steps(*in_steps(before + change, 63)) - before
+    assert (kept * change).sum() / (change**2).sum() == pytest.approx(1, abs=0.1)

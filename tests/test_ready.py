@@ -12,9 +12,9 @@ from sklearn.metrics import average_precision_score
 
 import annobert
 from annobert import AnnoBERTError
+from annobert.core.model import predictor_of
 from annobert.demo import sample_votes
-from annobert.inference.model import predictor_of
-from annobert.ready import ready_folder
+from annobert.ready import CARD, ready_folders
 
 COMMENTS = sample_votes().drop_duplicates("text").set_index("kind")["text"]
 INSULT = "You are a stupid idiot and everyone hates you."
@@ -46,6 +46,9 @@ def test_each_question_catches_its_own_kind(ready):
         "profanity": "This fucking printer is shit.",
         "identity_attack": "Immigrants are filthy animals.",
         "sexism": "Women are too stupid to vote and belong in the kitchen.",
+        "sexually_explicit": "She sucked his cock until he came.",
+        "self_harm": "I am going to kill myself tonight.",
+        "flirtation": "You look gorgeous tonight, can I take you out to dinner?",
     }
     assert set(ready.questions) == {"toxicity", "severe_toxicity", *examples}
     for question, text in examples.items():
@@ -55,10 +58,12 @@ def test_each_question_catches_its_own_kind(ready):
         ]
 
 
-def test_it_is_small_and_credits_its_sources():
-    folder = ready_folder("builtin:moderation")
-    assert sum(path.stat().st_size for path in folder.rglob("*.*")) < 12e6
-    card = (folder / "README.md").read_text("utf-8")
+def test_they_are_small_and_credit_their_sources():
+    assert (
+        sum(path.stat().st_size for one in ready_folders().values() for path in one.rglob("*.*"))
+        < 40e6
+    )
+    card = CARD.read_text("utf-8")
     assert all(words in card for words in ("unitary/toxic-bert", "CC BY 4.0", "African-American"))
     with pytest.raises(AnnoBERTError, match="builtin:moderation"):
         annobert.load("builtin:moderations")
@@ -66,9 +71,9 @@ def test_it_is_small_and_credits_its_sources():
 
 def test_the_command_predicts_without_the_slow_imports():
     command = [
-        *without("transformers", "sklearn", "scipy.stats"),
+        *without("torch", "transformers", "sklearn", "scipy.stats"),
         "predict",
-        "builtin:moderation",
+        "builtin:moderation-en",
         "--text",
         INSULT,
     ]
@@ -77,7 +82,7 @@ def test_the_command_predicts_without_the_slow_imports():
 
 def test_a_saved_copy_is_whole(ready, tmp_path, monkeypatch):
     ready.save(tmp_path / "m")
-    monkeypatch.setattr("annobert.models.jury.deltas.hf_hub_download", None)
+    monkeypatch.setattr("annobert.core.hub.base_file", None)
     assert (shares(annobert.load(tmp_path / "m", mixed_precision="off")) == shares(ready)).all()
 
 
@@ -110,7 +115,7 @@ def test_a_community_is_fitted_in_its_own_labels(ready, tmp_path):
 def test_training_starts_from_the_ready_model_heads_included():
     # At this rate nothing is learnt, so all that it knows is from the start.
     model = annobert.train(decisions(30), epochs=1, learning_rate=1e-9, folds=2)
-    assert model.settings.start == "builtin:moderation" and precision_on_the_rest(model) > 0.9
+    assert model.settings.start == "builtin:moderation-en" and precision_on_the_rest(model) > 0.9
     assert (
         annobert.Settings(preset="paper").start == annobert.Settings(model="bert").start == "none"
     )
@@ -134,10 +139,11 @@ def test_a_saved_jury_keeps_its_annotators_and_answers(jury, train):
     assert np.corrcoef(shares(model, texts)[:, 1], shares(jury, texts)[:, 1])[0, 1] > 0.85
 
 
-def test_only_a_trained_jury_can_be_started_from(train, sample, export_folder, saved):
-    for start, message in ((export_folder, "an export"), (saved("tfidf")[0], "a tfidf model")):
-        with pytest.raises(AnnoBERTError, match=message):
-            train(sample, start=start)
+def test_any_jury_can_be_started_from_and_nothing_else(train, sample, export_folder, saved):
+    model = train(sample, start=export_folder, learning_rate=1e-9)
+    assert np.corrcoef(shares(model)[:, 1], shares(annobert.load(export_folder))[:, 1])[0, 1] > 0.9
+    with pytest.raises(AnnoBERTError, match="a tfidf model"):
+        train(sample, start=saved("tfidf")[0])
 
 
 def test_an_insult_in_the_middle_of_a_long_text_is_found_and_shown(ready):
@@ -194,7 +200,7 @@ def test_emoji_carry_meaning(ready):
 
 def test_the_answer_says_what_was_not_read(train, sample):
     model = train(sample, max_windows=2, max_tokens=16)
-    with pytest.warns(UserWarning, match="script|windows") as caught:
+    with pytest.warns(UserWarning, match="Russian|windows") as caught:
         table = model.predict(["Fine.", "Сегодня хорошая погода", "word " * 200])
     assert len(caught) == 2 and list(table.attrs["cautions"]) == [1, 2]
     with warnings.catch_warnings(action="error"):

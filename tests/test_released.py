@@ -79,12 +79,10 @@ def test_format_1_cuts_and_cleans_texts_as_it_did_even_once_saved_again(kind, tm
 
 
 @pytest.mark.filterwarnings("ignore:.*(script|windows)")
-@pytest.mark.parametrize(
-    "name", ["jury", "export_int8", "export_small", "tfidf", "builtin:moderation"]
-)
-def test_format_2_and_the_ready_model_still_answer_the_same(name):
+@pytest.mark.parametrize("name", ["jury", "export_int8", "export_small", "tfidf"])
+def test_format_2_still_answers_the_same(name):
     expected = json.loads((FIXTURES / "format_2" / "expected.json").read_text())
-    model = load_stored(name if ":" in name else FIXTURES / "format_2" / name)
+    model = load_stored(FIXTURES / "format_2" / name)
     for case in expected["answers"][name]:
         table = model.predict(expected["texts"], **case["options"])
         tolerance = 2e-3 if name.startswith("export") else 1e-4

@@ -77,7 +77,7 @@ def test_googles_client(perspective, expected):
     assert reply["clientToken"] == "mine"
     high = {"TOXICITY": {"scoreThreshold": 1}}
     reply = perspective(comment={"text": RUDE}, requested_attributes=high, languages=["en"])
-    assert reply == {"attributeScores": {}, "languages": ["en"]}
+    assert reply == {"attributeScores": {}, "languages": ["en"], "detectedLanguages": ["en"]}
 
 
 def test_spans_are_sentences_in_utf16(perspective, expected):
@@ -141,7 +141,7 @@ def test_concurrent_requests_are_batched_and_each_gets_its_own_answer(address, e
         ('{"texts": ["a"], "annotators": {"easygoing_1": NaN}}', 400, "weight"),
         ('{"text": "a"}', 400, "texts"),
         ("[" * 10**5, 400, "body"),
-        (json.dumps({"texts": ["a"] * 257}), 400, "256"),
+        (json.dumps({"texts": ["a"] * 1001}), 400, "1,000"),
         (json.dumps({"texts": ["a" * 100_001]}), 400, "100,000"),
         (" " * (limits.REQUEST_BYTES + 1), 413, "bytes"),
         (iter([b" " * 2**20] * 3), 413, "bytes"),
@@ -229,10 +229,10 @@ def test_a_typed_client_gets_all_13_categories(address):
     assert len(reply["results"][0]["categories"]) == 13 == len(reply["unscored_categories"]) + 1
 
 
-def test_a_blank_text_gets_an_empty_answer_and_an_unreadable_one_a_caution(address):
+def test_a_blank_text_gets_an_empty_answer_and_a_foreign_one_a_caution(address):
     rows = post(address, texts=[" ", RUDE, "Сегодня хорошая погода"]).json()["predictions"]
     assert rows[0] == {"label": None, "probabilities": {}} and "caution" not in rows[1]
-    assert "cannot read" in rows[2]["caution"]
+    assert rows[2]["label"] is None and "Russian" in rows[2]["caution"]
 
 
 def test_without_the_flag_it_stores_nothing(address):
@@ -301,14 +301,16 @@ def test_a_full_queue_answers_429_and_sigterm_finishes_the_rest(jury_folder, tmp
         body, place = json.dumps({"texts": texts}).encode(), urlsplit(address)
         batches = metric(address, "annobert_batch_texts_count")
         with socket.create_connection((place.hostname, place.port)) as connection:
-            head = f"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n\r\n"
+            head = (
+                f"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+            )
             connection.sendall(head.encode() + body[:-1])
             # Once a later request is answered, the server has begun on this one.
             assert metric(address, "annobert_batch_texts_count") == batches
             process.send_signal(signal.SIGTERM)
             connection.sendall(body[-1:])
             assert connection.makefile("rb").read().count(b'"label"') == 256
-        assert process.wait(60) in (0, -signal.SIGTERM)
+        assert process.wait(60) in (0, 128 + signal.SIGTERM)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,14 @@ from scipy import optimize, sparse, stats
 from sklearn.metrics import f1_score
 
 import annobert
-from annobert.decision import rules
-from annobert.embeddings import ctr
+from annobert.annotators import ctr
+from annobert.core.thresholds import (
+    CONFIDENCE,
+    at_flag_share,
+    at_precision,
+    at_recall,
+    precision_bound,
+)
 from annobert.stats import intervals, metrics
 from annobert.stats.comparison import paired_difference
 
@@ -28,13 +34,13 @@ def test_macro_f1_is_scikit_learns(random, classes, size):
 def test_a_threshold_gives_the_recall_or_share_asked_for_and_a_true_bound(random, wanted):
     scores = np.append(random.uniform(0.01, 0.9, 40).round(2), 0.99)
     is_positive = np.append(random.random(40) < scores[:-1], True)
-    flagged = scores >= rules.at_recall(scores, is_positive, wanted).threshold
+    flagged = scores >= at_recall(scores, is_positive, wanted).threshold
     assert flagged[is_positive].mean() >= wanted
-    flagged = scores >= rules.at_precision(scores, is_positive, wanted).threshold
-    bound = rules.precision_bound((flagged & is_positive).sum(), flagged.sum())
+    flagged = scores >= at_precision(scores, is_positive, wanted).threshold
+    bound = precision_bound((flagged & is_positive).sum(), flagged.sum())
     exact = stats.binomtest((flagged & is_positive).sum(), flagged.sum(), alternative="greater")
-    assert bound == pytest.approx(exact.proportion_ci(rules.CONFIDENCE).low, abs=1e-6)
-    flagged = scores >= rules.at_flag_share(scores, is_positive, wanted).threshold
+    assert bound == pytest.approx(exact.proportion_ci(CONFIDENCE).low, abs=1e-6)
+    flagged = scores >= at_flag_share(scores, is_positive, wanted).threshold
     assert wanted - 0.15 < flagged.mean() <= wanted + 1e-9
 
 

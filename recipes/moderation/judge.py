@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import annobert
-from annobert import console
+from annobert.support import console
 
 # Each set's split, and the questions that are nearest to its label.
 SETS = {

@@ -1,27 +1,33 @@
 """Text classification where people disagree."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from annobert import models  # noqa: F401 (registers the kinds of model)
 from annobert.errors import AnnoBERTError
+
+# These libraries report to their makers unless they are told not to, before they start.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from annobert.annotators.check import check
     from annobert.annotators.consensus import consensus
     from annobert.annotators.differences import differences
+    from annobert.annotators.embed import embed
+    from annobert.core.model import Model, forget, load
+    from annobert.corpus.spark import predict_spark
     from annobert.data.dataset import Dataset
-    from annobert.embeddings.embed import embed
     from annobert.evaluation.audit import audit
     from annobert.evaluation.calibrate import calibrate
     from annobert.evaluation.evaluate import evaluate
     from annobert.evaluation.fairness import fairness
     from annobert.evaluation.review import review
     from annobert.evaluation.why import why
-    from annobert.inference.loading import load
-    from annobert.inference.model import Model
     from annobert.io.read import read
-    from annobert.models.jury.adapt import adapt
-    from annobert.models.jury.export import export
+    from annobert.models.jury.adapt.newcomers import adapt
+    from annobert.models.jury.export.exporting import export
     from annobert.reporting.page import report
     from annobert.settings import Settings
     from annobert.training.scikit_learn import JuryClassifier
@@ -43,7 +49,9 @@ __all__ = [
     "evaluate",
     "export",
     "fairness",
+    "forget",
     "load",
+    "predict_spark",
     "read",
     "report",
     "review",
@@ -54,19 +62,21 @@ __all__ = [
 _HOMES = {
     "Dataset": "data.dataset",
     "JuryClassifier": "training.scikit_learn",
-    "Model": "inference.model",
+    "Model": "core.model",
     "Settings": "settings",
-    "adapt": "models.jury.adapt",
+    "adapt": "models.jury.adapt.newcomers",
     "audit": "evaluation.audit",
     "calibrate": "evaluation.calibrate",
     "check": "annotators.check",
     "consensus": "annotators.consensus",
     "differences": "annotators.differences",
-    "embed": "embeddings.embed",
+    "embed": "annotators.embed",
     "evaluate": "evaluation.evaluate",
-    "export": "models.jury.export",
+    "export": "models.jury.export.exporting",
     "fairness": "evaluation.fairness",
-    "load": "inference.loading",
+    "forget": "core.model",
+    "load": "core.model",
+    "predict_spark": "corpus.spark",
     "read": "io.read",
     "report": "reporting.page",
     "review": "evaluation.review",

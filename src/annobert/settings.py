@@ -9,15 +9,14 @@ from pydantic import (
     model_validator,
 )
 
-from annobert.errors import AnnoBERTError, listed, unknown
-from annobert.options import LabelWords, Name, Options, Shares, read_toml
-from annobert.registry import MODELS, WITHOUT_HELP, ModelKind, kind_of
-from annobert.wording import setting
+from annobert.errors import AnnoBERTError, listed, setting, unknown
+from annobert.kinds import KINDS, WITHOUT_HELP, ModelKind
+from annobert.support.options import LabelWords, Name, Names, Options, Shares, read_toml
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-READY_MODEL = "builtin:moderation"
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
+Cleaning = Literal["undisguise", "light", "paper", "undisguise_format_2"]
 Precision = Literal["auto", "bf16", "off"]
 
 
@@ -26,7 +25,8 @@ class Hardware(Options):
 
     device: Device = Field(default="auto", description="Where to run.")
     mixed_precision: Precision = Field(
-        default="auto", description="auto uses bf16 on a CPU that has it, and fp16 on CUDA."
+        default="auto",
+        description="auto uses int8 for a ready model on a CPU, and fp16 on CUDA. off is fp32.",
     )
 
 
@@ -39,6 +39,7 @@ _SHARED = frozenset(
 # For each setting added since model format 1, the value that does what that format's models did.
 FORMAT_1_BEHAVIOUR: dict[str, Any] = {
     "split_seed": None,
+    "keep_questions": None,
     "max_windows": 1,
     "start": "none",
     "folds": 1,
@@ -94,7 +95,7 @@ class Settings(Options):
     preset: Literal["fast", "best", "paper"] = Field(
         default="fast", description="Recipe to start from."
     )
-    model: str = Field(default="jury", description=f"Kind of model. One of: {', '.join(MODELS)}.")
+    model: str = Field(default="jury", description=f"Kind of model. One of: {', '.join(KINDS)}.")
     encoder: Name = Field(
         default=DEFAULT_ENCODER,
         min_length=1,
@@ -103,8 +104,13 @@ class Settings(Options):
     start: Name = Field(
         default="auto",
         min_length=1,
-        description="jury: a saved jury to start from, or none. auto is the ready model, if the "
-        "encoder is the default one.",
+        description="jury: a saved jury to start from, or none. auto is the ready model that suits "
+        "the texts' languages, or the encoder if one is named.",
+    )
+    keep_questions: Names | None = Field(
+        default=None,
+        description="jury: the start's questions to keep beside the new ones: A,B or all or none. "
+        "By default a start that is named keeps all, and the automatic one none.",
     )
     seed: int = Field(default=0, ge=0, lt=2**32, description="Fixes every random choice.")
     split_seed: int | None = Field(
@@ -154,10 +160,11 @@ class Settings(Options):
     train_word_embeddings: bool = Field(
         default=False, description="Also train the encoder's word table."
     )
-    cleaning: Literal["undisguise", "light", "paper"] = Field(
+    cleaning: Cleaning = Field(
         default="undisguise",
-        description="undisguise reads look-alike letters, leetspeak, spaced-out words and emoji. "
-        "light only collapses spaces. paper masks users and URLs and removes all but ASCII.",
+        description="undisguise reads HTML, look-alike letters, leetspeak, spaced-out or "
+        "run-together words and emoji. light only collapses spaces. paper masks users and URLs and "
+        "removes all but ASCII. undisguise_format_2 is what stored models of that format do.",
     )
 
     positive: Name | None = Field(default=None, description="The class to catch, of two.")
@@ -242,9 +249,9 @@ class Settings(Options):
         def __init__(self, **values: Any) -> None:
             preset = _PRESETS.get(str(values.get("preset", "fast")), {})
             model = values.get("model", preset.get("model", "jury"))
-            if not isinstance(model, str) or model not in MODELS:
-                raise unknown("model", model, MODELS)
-            kind = kind_of(model)
+            if not isinstance(model, str) or model not in KINDS:
+                raise unknown("model", model, KINDS)
+            kind = KINDS[model]
             super().__init__(**{**kind.defaults, **preset, **kind.defaults_over_presets, **values})
 
     @model_validator(mode="after")
@@ -258,9 +265,20 @@ class Settings(Options):
         return self
 
     @property
+    def names_an_encoder(self) -> bool:
+        """Whether the user chose the encoder, which is otherwise chosen by the texts' languages."""
+        usual = _PRESETS[self.preset].get("encoder")
+        return "encoder" in self.model_fields_set and self.encoder != usual
+
+    @property
+    def hardware(self) -> Hardware:
+        """How the trained model is run."""
+        return Hardware(device=self.device, mixed_precision=self.mixed_precision)
+
+    @property
     def kind(self) -> ModelKind:
         """What the chosen model can do."""
-        return kind_of(self.model)
+        return KINDS[self.model]
 
     def heeds(self, name: str) -> bool:
         """Say whether a setting makes any difference to the chosen model.
@@ -300,6 +318,6 @@ def resolve_settings(config: Config, keywords: dict[str, Any]) -> Settings:
     if isinstance(config, Settings):
         if clash := [name for name in ("preset", "model") if name in keywords]:
             raise AnnoBERTError(f"Give {listed(clash)} in the Settings object, not beside it.")
-        return Settings(**{**config.model_dump(), **keywords})
+        return Settings(**{**config.model_dump(exclude_unset=True), **keywords})
     values = read_toml(Path(config)) if isinstance(config, str | Path) else config
     return Settings(**{**(values or {}), **keywords})

@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import pdist
 from scipy.stats import rankdata, spearmanr
 
-from annobert.arrays import Floats, Ints
 from annobert.data.coded import Coded
 from annobert.stats.agreement import pairwise_kappa
+from annobert.support.arrays import Floats, Ints
 
 LEAST_SHARED = 10
 # The map is left out unless its distances have this rank correlation with kappa, or lower.

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from annobert.annotators.peers import Peers, leaning_directions
-from annobert.arrays import Floats, Ints
 from annobert.data.coded import Coded
+from annobert.support.arrays import Floats, Ints
 
 # A group with fewer people gets no finding and no effect, since it would be about individuals.
 SMALLEST_GROUP = 5

@@ -7,13 +7,12 @@ import numpy as np
 
 from annobert import limits
 from annobert.annotators.pitfalls import find_pitfalls
-from annobert.arrays import Floats, Ints
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset
-from annobert.io.reading import as_dataset
-from annobert.json_values import as_json_values
+from annobert.io.read import as_dataset
 from annobert.settings import Settings
 from annobert.stats import agreement
+from annobert.support.arrays import Floats, Ints, as_json_values
 
 _PAIRS_LISTED = 5000
 _NEAR_ZERO = 0.15

@@ -8,7 +8,7 @@ import pandas as pd
 from annobert.data.coded import Coded
 from annobert.data.dataset import require_ids
 from annobert.data.labels import as_text
-from annobert.io.reading import as_dataset
+from annobert.io.read import as_dataset
 from annobert.stats.dawid_skene import dawid_skene
 
 

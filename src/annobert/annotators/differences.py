@@ -10,16 +10,15 @@ from scipy import sparse
 from scipy.sparse.linalg import lsqr
 from scipy.special import stdtrit
 
-from annobert import console
 from annobert.annotators.attribute_effects import SMALLEST_GROUP
 from annobert.annotators.peers import severities
-from annobert.arrays import Bools, Floats
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset, require_ids
 from annobert.data.labels import scale_values
-from annobert.errors import AnnoBERTError, counted, listed, quoted
-from annobert.io.reading import as_dataset
-from annobert.wording import option
+from annobert.errors import AnnoBERTError, counted, listed, option, quoted
+from annobert.io.read import as_dataset
+from annobert.support import console
+from annobert.support.arrays import Bools, Floats
 
 _RESAMPLES = 1000
 _FALSE_FINDINGS = 0.05

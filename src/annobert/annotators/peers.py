@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-from annobert.arrays import Bools, Floats, Ints
 from annobert.data.coded import Coded, tally
 from annobert.data.labels import scale_values
 from annobert.stats import intervals, reading_evidence
 from annobert.stats.metrics import ratio
+from annobert.support.arrays import Bools, Floats, Ints
 
 _WORDS = 300
 _VOTES_ON_A_WORD = 10

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from annobert.arrays import Ints
 from annobert.data.coded import Coded, tally
 from annobert.data.dataset import Dataset, contexts_of, positions
 from annobert.data.splits import fingerprints
-from annobert.encoders.coverage import load_tokenizer, unseen_characters_warning
-from annobert.encoders.disguises import Undisguiser
-from annobert.errors import AnnoBERTError, counted, listed, quoted
-from annobert.wording import option
+from annobert.errors import AnnoBERTError, counted, listed, option, quoted
+from annobert.support.arrays import Ints
+from annobert.text.cleaning import without_disguises
+from annobert.text.coverage import load_tokenizer, unseen_characters_warning
 
 FEW_VOTES = 20
 # The share of gold's entropy that the number of votes must explain.
@@ -125,8 +124,7 @@ def _unseen_characters(texts: list[str], encoder: str) -> str | None:
         return None
     try:
         tokenizer = load_tokenizer(encoder)
-        undisguise = Undisguiser(tokenizer.get_vocab())
-        cleaned = [text if text.isascii() else undisguise(text) for text in texts]
+        cleaned = [text if text.isascii() else without_disguises(text) for text in texts]
         return unseen_characters_warning(cleaned, tokenizer, encoder)
     except AnnoBERTError as error:
         return f"Did not check for characters that the encoder cannot see. {error}"

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from annobert import console
 from annobert.annotators.check import busiest_pairs
 from annobert.annotators.peers import Peers, severities
-from annobert.arrays import Bools, Floats
 from annobert.data.coded import Coded
 from annobert.errors import counted, quoted
 from annobert.stats import intervals
 from annobert.stats.agreement import Pairs
+from annobert.support import console
+from annobert.support.arrays import Bools, Floats
 
 CARELESS, DIFFERENT, UNKNOWN = "careless", "different view", "cannot tell"
 SWAPPED = "Votes against the others consistently: are the labels swapped?"

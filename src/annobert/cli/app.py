@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 import warnings
 from typing import Annotated, NoReturn
@@ -25,8 +26,8 @@ from annobert.cli import (
     train,
 )
 from annobert.cli.guard import guarding_inputs
-from annobert.console import printable, warn
-from annobert.wording import running_the_command
+from annobert.errors import running_the_command
+from annobert.support.console import printable, warn
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -39,6 +40,7 @@ for command in (
     calibrate.calibrate,
     calibrate.fairness,
     train.adapt,
+    train.forget,
     audit.audit,
     audit.differences,
     audit.report,
@@ -73,6 +75,8 @@ def main(arguments: list[str] | None = None) -> None:
         # them for garbage, then and at exit, would add half a second to a command.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        # Python would otherwise stop at once, and leave drafts that hold users' texts.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         # A pipe on Windows would get the console's code page, and a second carriage return.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

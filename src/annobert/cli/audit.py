@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import annobert
-from annobert import console
 from annobert.cli.display import figure, say, show_heading, show_json, show_table
 from annobert.cli.flags import AsJson, DataPaths, Overwrite, QuestionFlag, load_model, with_flags
 from annobert.errors import AnnoBERTError
-from annobert.files import check_output
+from annobert.support import console
+from annobert.support.files import check_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ def audit(
 ) -> None:
     """Tell careless annotators from those with a different view."""
     from annobert.io.writing import check_table_output, write_table
-    from annobert.json_values import as_json_values
+    from annobert.support.arrays import as_json_values
 
     targets = [check_table_output(path, overwrite=overwrite) for path in (out, consensus) if path]
     if len(set(targets)) < len(targets):
@@ -68,7 +68,7 @@ def audit(
 
 def _show_audit(table: "pd.DataFrame", *, is_scale: bool) -> None:
     from annobert.annotators.verdicts import FLAG_ORDER
-    from annobert.json_values import as_json_values
+    from annobert.support.arrays import as_json_values
 
     shown = table.iloc[table["flag"].map(FLAG_ORDER).argsort(kind="stable")].reset_index()
     shown = shown[["annotator", "votes", "leniency", "agreement", "flag", "evidence"]]
@@ -92,7 +92,7 @@ def differences(
     """Show how each group of annotators rates, against the rest on the same items."""
     from annobert.annotators.differences import unit_of
     from annobert.io.writing import check_table_output, write_table
-    from annobert.json_values import as_json_values
+    from annobert.support.arrays import as_json_values
 
     if out:
         check_table_output(out, overwrite=overwrite)

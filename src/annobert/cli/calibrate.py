@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 import annobert
-from annobert import console
 from annobert.cli.display import say, show_heading, show_json, show_table
 from annobert.cli.flags import (
     AsJson,
@@ -15,11 +14,14 @@ from annobert.cli.flags import (
     ModelPath,
     Overwrite,
     QuestionFlag,
+    ServeAs,
     load_model,
     with_flags,
 )
-from annobert.io.read_options import ReadOptions
+from annobert.errors import AnnoBERTError
+from annobert.io.read_options import FileOptions, ReadOptions, TextOptions
 from annobert.settings import Hardware
+from annobert.support import console
 
 
 @with_flags(Hardware, into="hardware", panel="Running the model")
@@ -39,31 +41,62 @@ def calibrate(
     ] = None,
     recall: Annotated[str | None, typer.Option(metavar="N", help="The share to catch.")] = None,
     flag_share: Annotated[
-        str | None, typer.Option(metavar="N", help="The share of texts to flag.")
+        str | None,
+        typer.Option(metavar="N", help="The share of texts to flag. It needs no labels."),
     ] = None,
     split: Annotated[
         str, typer.Option(help="The items to use: unseen, test, dev or all.")
     ] = "unseen",
     split_column: Annotated[str | None, typer.Option(help="Column that gives the split.")] = None,
+    match: Annotated[
+        bool, typer.Option("--match", help="Put the scores on the scale of those in this log.")
+    ] = False,
+    score: Annotated[str | None, typer.Option(help="The one column of scores to match.")] = None,
+    serve_as: ServeAs = None,
     question: QuestionFlag = None,
     as_json: AsJson = False,
     overwrite: Overwrite = False,
     reading: dict[str, Any],
     hardware: dict[str, Any],
 ) -> None:
-    """Set thresholds afresh from labelled texts, and show what others would do."""
-    from annobert.evaluation.calibrate import Request, calibrate_with_choices
-    from annobert.inference.storage import check_model_output
-    from annobert.io.reading import read_dataset
-    from annobert.json_values import as_json_values
+    """Set thresholds afresh, or put the scores on another service's scale."""
+    import pandas as pd
+
+    from annobert.core.storage import check_model_output
+    from annobert.evaluation.calibrate import (
+        Request,
+        at_flag_shares,
+        calibrate_with_choices,
+        matching,
+        serving_as,
+    )
+    from annobert.io.read import read_dataset
+    from annobert.io.text_file import whole_table
+    from annobert.support.arrays import as_json_values
 
     request = Request.of(precision=precision, recall=recall, flag_share=flag_share)
     if out:
         check_model_output(out, overwrite=overwrite)
-    votes = read_dataset(data, ReadOptions(**reading, split=split_column), labels_are_gold=True)
-    calibrated, choices = calibrate_with_choices(
-        load_model(model, question, **hardware), votes, request, split
+    loaded = serving_as(load_model(model, question, **hardware), serve_as)
+    of_texts = TextOptions(
+        **{name: reading[name] for name in FileOptions.model_fields if name in reading}
     )
+    choices: dict[str, Any] = {}
+    if match or score:
+        log = pd.concat([whole_table(path, of_texts)[0] for path in data], ignore_index=True)
+        calibrated = matching(loaded, log, request, of_texts, score)
+    else:
+        try:
+            votes = read_dataset(
+                data, ReadOptions(**reading, split=split_column), labels_are_gold=True
+            )
+        except AnnoBERTError:
+            if not request.needs_no_labels:
+                raise
+            texts = [text for path in data for text in whole_table(path, of_texts)[1]]
+            calibrated = at_flag_shares(loaded, texts, request)
+        else:
+            calibrated, choices = calibrate_with_choices(loaded, votes, request, split)
     if as_json:
         show_json(as_json_values({name: own.to_dict("records") for name, own in choices.items()}))
     for name, table in () if as_json else choices.items():

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 import annobert
-from annobert import console
 from annobert.cli.display import figure, say, show_heading, show_json, show_table
 from annobert.cli.flags import AsJson, DataPaths, Overwrite, with_flags
 from annobert.errors import counted, listed, quoted
 from annobert.io.read_options import ReadOptions
+from annobert.support import console
 
 _ROWS_SHOWN = 15
 

@@ -9,8 +9,8 @@ import annobert
 from annobert.cli.display import say, show_table
 from annobert.cli.evaluate import show_evaluation
 from annobert.errors import AnnoBERTError
-from annobert.extras import require_extra
 from annobert.settings import Settings
+from annobert.support.extras import require_extra
 
 _FOLDER = "annobert-demo"
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from annobert.console import printable
+from annobert.support.console import printable
 
 _PIPED_WIDTH = 200
 

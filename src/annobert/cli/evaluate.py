@@ -8,7 +8,7 @@ import typer
 import annobert
 from annobert.cli.display import figure, say, show_heading, show_json, show_table
 from annobert.cli.flags import AsJson, DataPaths, ModelPath, QuestionFlag, load_model, with_flags
-from annobert.errors import AnnoBERTError, counted, quoted
+from annobert.errors import AnnoBERTError, counted, listed, quoted
 from annobert.evaluation.score_names import SCORE_NAMES
 from annobert.io.read_options import ReadOptions
 from annobert.settings import Hardware
@@ -39,23 +39,35 @@ def evaluate(
         Path | None, typer.Option(metavar="OLD", help="Compare with this model.")
     ] = None,
     fail_if_worse: Annotated[
-        bool, typer.Option("--fail-if-worse", help="Exit with status 1 if OLD is clearly better.")
+        bool,
+        typer.Option(
+            "--fail-if-worse", help="Exit with status 1 if it is worse than OLD, or a case fails."
+        ),
     ] = False,
+    must_hold: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Texts with the labels that it must give.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="The score from which your bot acts, for both models.")
+    ] = None,
     question: QuestionFlag = None,
     as_json: AsJson = False,
     reading: dict[str, Any],
     hardware: dict[str, Any],
 ) -> None:
     """Score a model, with intervals and beside simple baselines."""
-    from annobert.io.reading import read_dataset
+    from annobert.core.model import predictor_of
+    from annobert.io.read import read_dataset
 
-    if fail_if_worse and not against:
+    if fail_if_worse and not (against or must_hold):
         raise AnnoBERTError(
             "--fail-if-worse needs a model to compare with. Give it with --against."
         )
     loaded = load_model(model, question, **hardware)
     old = annobert.load(against, **hardware) if against else None
-    old = old[question] if old and question and old.questions[1:] else old
+    if old and question and old.questions[1:]:
+        general = predictor_of(old).manifest.main_question
+        old = old[question if question in old.questions or not general else general]
     votes = read_dataset(data, ReadOptions(**reading, split=split_column), labels_are_gold=True)
     result = annobert.evaluate(
         loaded,
@@ -65,26 +77,50 @@ def evaluate(
         by=by or (),
         baselines=baselines,
         against=old,
+        must_hold=must_hold,
+        threshold=threshold,
     )
     (show_json if as_json else show_evaluation)(result)
-    if fail_if_worse and result["against"]["verdict"] == "worse":
+    is_worse = against and result["against"]["verdict"] == "worse"
+    if fail_if_worse and (is_worse or (must_hold and result["must_hold"]["failed"])):
         raise typer.Exit(1)
 
 
 def show_evaluation(result: dict[str, Any]) -> None:
-    if "questions" not in result:
-        _show_question(result)
-        return
-    for name, own in result["questions"].items():
-        show_heading(name)
+    for name, own in result.get("questions", {"": result}).items():
+        if name:
+            show_heading(name)
         _show_question(own)
-    rows = {**result["questions"], "(mean)": result["mean"]}
-    show_table(
-        ["question", *(SCORE_NAMES[name] for name in result["mean"])],
-        ([question, *(own[name] for name in result["mean"])] for question, own in rows.items()),
-    )
+    if len(result.get("questions", ())) > 1:
+        rows = {**result["questions"], "(mean)": result["mean"]}
+        show_table(
+            ["question", *(SCORE_NAMES[name] for name in result["mean"])],
+            ([question, *(own[name] for name in result["mean"])] for question, own in rows.items()),
+        )
+    if "must_hold" in result:
+        cases, failed = result["must_hold"]["cases"], result["must_hold"]["failed"]
+        say(f"\n{cases - len(failed):,} of your {counted(cases, 'case')} hold.")
+        if failed:
+            show_table(list(failed[0]), (list(one.values()) for one in failed), _CHANGES_SHOWN)
     if "against" in result:
-        say(f"\nOver all the questions, against the other model: {result['against']['verdict']}.")
+        _show_losses(result["against"])
+        say(f"\nIn all, against the other model: {result['against']['verdict']}.")
+
+
+def _show_losses(against: dict[str, Any]) -> None:
+    for kind, names in against["lost"].items():
+        say(
+            f"\nIt has lost these {'served names' if kind == 'names' else kind}: "
+            f"{', '.join(names)}."
+        )
+    if against["lost"]:
+        say("To keep them, train with the other model as --start.")
+    for lost in against["plain_cases"]:
+        say(
+            f"\n{quoted(lost['question'])} gets {lost['new_right']} of {lost['cases']} plain "
+            f"cases of the kind {quoted(lost['kind'])} right in {lost['languages']}, where the "
+            f"other model got {lost['old_right']}. Now wrong: {listed(lost['texts'], 3)}."
+        )
 
 
 def _show_question(result: dict[str, Any]) -> None:
@@ -121,7 +157,7 @@ def _show_question(result: dict[str, Any]) -> None:
 def _show_comparison(against: dict[str, Any]) -> None:
     say(
         f"\nAgainst the other model, on {counted(against['items'], 'item')} that neither trained "
-        f"on ({against['left_out_items']:,} left out): {against['verdict']}."
+        f"on ({against['left_out_items']:,} left out):"
     )
     show_table(
         ["", "this model", "the other", "difference"],

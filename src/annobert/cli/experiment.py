@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from annobert import console
 from annobert.cli.display import say
 from annobert.cli.flags import with_flags
 from annobert.errors import AnnoBERTError
-from annobert.extras import require_extra
 from annobert.io.read_options import ReadOptions
+from annobert.support import console
+from annobert.support.extras import require_extra
 
 _GRIDS = "table4 to table9, figure2, figure3, ablation, ctr_size, pooling, all, or a TOML file."
 

@@ -1,21 +1,21 @@
 """`annobert export`."""
 
-import math
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import annobert
-from annobert import console, limits
+from annobert import limits
 from annobert.cli.flags import ModelOut, ModelPath, Overwrite, with_flags
-from annobert.io.read_options import FileOptions
+from annobert.io.read_options import TextOptions
+from annobert.support import console
 
 _TEXTS_CHECKED = 1000
 
 
-@with_flags(FileOptions, into="reading", panel="Reading --texts", leave=("context",))
+@with_flags(TextOptions, into="reading", panel="Reading --texts", leave=("context",))
 def export(
     model: ModelPath,
     *,
@@ -30,15 +30,18 @@ def export(
     overwrite: Overwrite = False,
     reading: dict[str, Any],
 ) -> None:
-    """Write a jury model as ONNX, which runs without PyTorch."""
+    """Write a jury as one ONNX graph, which can be smaller and quicker."""
     from annobert.io.text_file import TextFile
 
-    own = None
+    own: list[str] | None = None
     if texts:
-        source = TextFile(texts, FileOptions(**reading))
-        # Spread over the whole file, which may be in order of date or of label.
-        step = math.ceil(source.rows / (limits.SCREEN_TEXTS if small else _TEXTS_CHECKED))
-        own = list(islice(chain.from_iterable(piece.texts for piece in source), 0, None, step))
+        wanted, step, own = limits.SCREEN_TEXTS if small else _TEXTS_CHECKED, 1, []
+        # They are spread over the whole file, which may be in order of date or of label.
+        pieces = TextFile(texts, TextOptions(**reading))
+        for at, text in enumerate(chain.from_iterable(piece.texts for piece in pieces)):
+            own += [text] * (at % step == 0)
+            if len(own) == 2 * wanted:
+                own, step = own[::2], 2 * step
     annobert.export(
         annobert.load(model), out, int8=int8, small=small, texts=own, overwrite=overwrite
     )

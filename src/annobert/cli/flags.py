@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 import annobert
 from annobert.errors import AnnoBERTError, quoted
-from annobert.options import Options
+from annobert.support.options import Options
 
 Command = Callable[..., None]
 
@@ -32,6 +32,14 @@ AnnotatorsFlag = Annotated[
     typer.Option(metavar="A,B", help="Answer as these annotators. A=2,B=1 weights them."),
 ]
 QuestionFlag = Annotated[str | None, typer.Option(help="Only this one of the model's questions.")]
+RulesFlag = Annotated[Path | None, typer.Option(help="A TOML file with each question's wording.")]
+ServeAs = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=QUESTION",
+        help="Store which question answers to a Perspective attribute or an OpenAI category.",
+    ),
+]
 GroupFlag = Annotated[str | None, typer.Option(help="Answer as this stored group.")]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from annobert.cli.flags import Command
-from annobert.files import refuse_input_as_output
+from annobert.support.files import refuse_input_as_output
 
 _OUTPUTS = ("out", "consensus")
 # Options whose text may be a path. Every other path is a Path by its type.

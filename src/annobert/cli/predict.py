@@ -1,14 +1,13 @@
 """`annobert predict`."""
 
 import sys
-from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import annobert
-from annobert import console
 from annobert.cli.display import show_table
 from annobert.cli.flags import (
     AnnotatorsFlag,
@@ -20,24 +19,27 @@ from annobert.cli.flags import (
     parse_annotators,
     with_flags,
 )
-from annobert.errors import AnnoBERTError, counted, quoted
-from annobert.io.read_options import FileOptions
+from annobert.errors import AnnoBERTError, quoted
+from annobert.io.read_options import TextOptions
 from annobert.settings import Hardware
+from annobert.support import console
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from annobert.io.text_file import TextFile
+    from annobert.corpus.scoring import Ask
+    from annobert.io.writing import Rows
 
-Ask = Callable[[Any, Any], "pd.DataFrame"]
+_ROWS_IN_A_TABLE = 2000
 
 
 @with_flags(Hardware, into="hardware", panel="Running the model")
-@with_flags(FileOptions, into="reading", panel="Reading the file", leave=("text",))
+@with_flags(TextOptions, into="reading", panel="Reading the file", leave=("text",))
 def predict(
     model: ModelPath,
     file: Annotated[
-        Path | None, typer.Argument(metavar="FILE", help="A table, or plain text with one a line.")
+        Path | None,
+        typer.Argument(metavar="FILE", help="A table, a dump, a chat, a folder, or - for a pipe."),
     ] = None,
     *,
     text: Annotated[
@@ -54,6 +56,9 @@ def predict(
         str | None, typer.Option(metavar="A,B", help="Show where two groups or annotators differ.")
     ] = None,
     threshold: Annotated[float | None, typer.Option(help="Use this for the stored one.")] = None,
+    shard: Annotated[
+        str, typer.Option(metavar="2/8", help="Score only this one of so many shares of the rows.")
+    ] = "1/1",
     out: Annotated[
         Path | None, typer.Option(help="A csv, tsv, jsonl, xlsx or parquet file.")
     ] = None,
@@ -61,10 +66,9 @@ def predict(
     reading: dict[str, Any],
     hardware: dict[str, Any],
 ) -> None:
-    """Score texts, keeping the file's other columns."""
-    from annobert.inference.model import predictor_of
-    from annobert.io.text_file import TextFile
-    from annobert.io.writing import check_table_output, write_pieces
+    """Score texts, keeping their other columns. If it is stopped, the same command carries on."""
+    from annobert.core.model import predictor_of
+    from annobert.io.writing import check_table_output, write_rows, write_table
 
     if file is None and text is None:
         raise AnnoBERTError("Give a file of texts, or one text with --text.")
@@ -72,30 +76,36 @@ def predict(
         raise AnnoBERTError(
             "--compare cannot go with --annotators, --group, --profile or --threshold."
         )
-    source = None if file is None else TextFile(file, FileOptions(**reading, text=text))
-    rows = source.rows if source else 1
-    if out:
-        check_table_output(out, overwrite=overwrite, rows=rows)
+    target = out and check_table_output(out, overwrite=overwrite)
     loaded = load_model(model, question, **hardware)
     ask = (
         _comparing(loaded, compare)
         if compare
         else _asking(loaded, annotators, group, profile, threshold)
     )
-    if source:
-        pieces = scored_pieces(source, ask, uses_context=predictor_of(loaded).manifest.uses_context)
-    else:
-        answer = ask([text], reading.get("context"))
-        if loaded.questions[1:] and not (out or compare) and sys.stdout.isatty():
-            _show_by_question(loaded, answer.iloc[0])
-            return
+    if file is None:
+        answer = ask([str(text)], reading.get("context"))
         answer.insert(0, "text", text)
-        pieces = iter([answer])
-    if out:
-        write_pieces(pieces, out, overwrite=overwrite, rows=rows)
-        console.note(f"Wrote {counted(rows, 'row')} to {out}.")
+        if out:
+            write_table(answer, out, overwrite=overwrite)
+        elif loaded.questions[1:] and not compare and sys.stdout.isatty():
+            _show_by_question(loaded, answer.iloc[0])
+        else:
+            print_table(answer)
     else:
-        print_pieces(pieces)
+        from annobert.corpus.scoring import Shard, describe_model, scored
+        from annobert.io.text_file import TextFile
+
+        predictor, source = predictor_of(loaded), TextFile(file, TextOptions(**reading, text=text))
+        asked = {"annotators": annotators, "group": group, "profile": profile, "compare": compare}
+        about = describe_model(predictor, asked | {"threshold": threshold, **hardware})
+        with scored(source, ask, predictor, about, target, Shard.parsed(shard)) as rows:
+            if out:
+                write_rows(rows, out, overwrite=overwrite)
+            else:
+                print_rows(rows)
+    if out:
+        console.note(f"Wrote {out}.")
 
 
 def _asking(
@@ -104,9 +114,9 @@ def _asking(
     group: str | None,
     profile: str | None,
     threshold: float | None,
-) -> Ask:
-    from annobert.inference.card import describe_rule
-    from annobert.inference.model import predictor_of
+) -> "Ask":
+    from annobert.core.card import describe_rule
+    from annobert.core.model import predictor_of
 
     who = parse_annotators(annotators, model.annotators)
     predictor = predictor_of(model)
@@ -129,61 +139,34 @@ def _show_by_question(model: "annobert.Model", answer: "pd.Series") -> None:
     """One text's many columns would not fit across a terminal."""
     rows = []
     for name in model.questions:
-        label = answer[f"{name}_label"]
-        shown = model[name].positive or label
-        rows.append([name, label, f"p_{shown}", answer.get(f"{name}_p_{shown}")])
-    show_table(["question", "label", "", ""], rows)
+        if isinstance(label := answer[f"{name}_label"], str):
+            shown = model[name].positive or label
+            rows.append([name, label, f"p_{shown}", answer[f"{name}_p_{shown}"]])
+    if rows:
+        show_table(["question", "label", "", ""], rows)
 
 
-def _comparing(model: "annobert.Model", compare: str) -> Ask:
+def _comparing(model: "annobert.Model", compare: str) -> "Ask":
     names = [name.strip() for name in compare.split(",")]
     if len(names) != 2:
         raise AnnoBERTError("--compare takes two groups or annotators, as in --compare a,b.")
     return lambda texts, context: model.compare(texts, names[0], names[1], context=context)
 
 
-def scored_pieces(source: "TextFile", ask: Ask, *, uses_context: bool) -> Iterator["pd.DataFrame"]:
-    """A row with no text keeps its place, and gets no answer."""
-    from annobert.io.text_file import beside
+def print_table(table: "pd.DataFrame") -> None:
+    from annobert.io.batches import of_frame
+    from annobert.io.writing import Rows
 
-    if source.blanks:
-        console.note(f"No text, so no answer, in {counted(source.blanks, 'row')}.")
-    note_context(source, uses_context=uses_context)
-    differing = None
-    with console.progress("Scoring", source.rows, "texts") as bar, console.only_this_bar():
-        for piece in source:
-            filled = piece.texts != ""
-            contexts = (
-                piece.contexts[filled] if uses_context and piece.contexts is not None else None
-            )
-            answers = ask(piece.texts[filled], contexts)
-            if "differs" in answers:
-                differing = (differing or 0) + int(answers["differs"].sum())
-                answers["differs"] = answers["differs"].astype("boolean")
-            yield beside(piece.table, answers)
-            bar.update(len(piece.table))
-    if differing is not None:
-        console.note(
-            f"They would decide differently on {differing:,} of {counted(source.rows, 'text')}."
-        )
+    print_rows(Rows(lambda: [of_frame(table)]))
 
 
-def note_context(source: "TextFile", *, uses_context: bool) -> None:
-    if ("context" in source.roles) != uses_context:
-        console.note(
-            "The model was trained with context, and this file has none. --context names it."
-            if uses_context
-            else "The model was trained without context, so it reads the texts alone."
-        )
-
-
-def print_pieces(pieces: Iterator["pd.DataFrame"]) -> None:
-    """A table for a person, and CSV for a pipe."""
-    from annobert.io.writing import write_delimited
+def print_rows(rows: "Rows") -> None:
+    """A person gets tables, and a pipe gets CSV."""
+    from annobert.io.writing import grid_of, write_delimited
 
     if not sys.stdout.isatty():
-        write_delimited(pieces, sys.stdout, line_end="\n")
+        write_delimited(rows, sys.stdout, line_end="\n")
         return
-    for table in pieces:
-        cells = table.astype(object).where(table.notna(), None)
-        show_table(list(table.columns), cells.itertuples(index=False))
+    header = next(grid := grid_of(rows))
+    while some := list(islice(grid, _ROWS_IN_A_TABLE)):
+        show_table(header, some)

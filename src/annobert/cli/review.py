@@ -8,7 +8,6 @@ import typer
 from rich.text import Text
 
 import annobert
-from annobert import console
 from annobert.cli.display import say, show_table, terminal
 from annobert.cli.flags import (
     AnnotatorsFlag,
@@ -20,11 +19,12 @@ from annobert.cli.flags import (
     parse_annotators,
     with_flags,
 )
-from annobert.cli.predict import note_context, print_pieces
+from annobert.cli.predict import print_table
 from annobert.errors import counted, quoted
-from annobert.files import atomic, check_output
-from annobert.io.read_options import FileOptions
+from annobert.io.read_options import TextOptions
 from annobert.settings import Hardware
+from annobert.support import console
+from annobert.support.files import atomic, check_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 
 @with_flags(Hardware, into="hardware", panel="Running the model")
-@with_flags(FileOptions, into="reading", panel="Reading the file")
+@with_flags(TextOptions, into="reading", panel="Reading the file")
 def review(
     model: ModelPath,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Texts that nobody has labelled.")],
@@ -54,15 +54,17 @@ def review(
     as_tasks = out is not None and out.suffix.lower() == ".json"
     if out:
         target = (check_output if as_tasks else check_table_output)(out, overwrite=overwrite)
-    source = TextFile(file, FileOptions(**reading))
+    source = TextFile(file, TextOptions(**reading))
     rows, queue = _choose(load_model(model, question, **hardware), source, budget)
     if out is None:
-        print_pieces(iter([_as_table(rows, queue)]))
+        print_table(_as_table(rows, queue))
         return
     if as_tasks:
         with atomic(target) as draft:
             tasks = _as_tasks(rows, queue)
-            draft.write_text(json.dumps(tasks, ensure_ascii=False, indent=1), encoding="utf-8")
+            draft.write_text(
+                json.dumps(tasks, ensure_ascii=False, indent=1, default=str), encoding="utf-8"
+            )
     else:
         write_table(_as_table(rows, queue), out, overwrite=overwrite)
     console.note(f"Wrote {counted(len(queue), 'text')} to {out}.")
@@ -74,32 +76,37 @@ def _choose(
     """The file's own rows, and the queue, in the same order."""
     import pandas as pd
 
+    from annobert.core.model import predictor_of
+    from annobert.corpus.scoring import note_context
     from annobert.evaluation.review import Queue
-    from annobert.inference.model import predictor_of
+    from annobert.io.batches import frame_of
 
-    uses_context, queue = predictor_of(model).manifest.uses_context, Queue(model, budget)
-    note_context(source, uses_context=uses_context)
-    with console.progress("Scoring", source.rows, "texts") as bar, console.only_this_bar():
+    predictor, queue, rows, first = predictor_of(model), Queue(model, budget), pd.DataFrame(), 0
+    with console.progress("Scoring", None, "texts") as bar, console.only_this_bar():
         for piece in source:
-            contexts = piece.contexts if uses_context and piece.contexts is not None else ""
-            queue.offer(pd.DataFrame({"text": piece.texts, "context": contexts}, dtype=str))
-            bar.update(len(piece.table))
-    chosen = queue.finish()
-    rows = pd.concat(piece.table[piece.table.index.isin(chosen.index)] for piece in source)
-    return rows.loc[chosen.index], chosen
+            if not first:
+                note_context(piece, predictor)
+            contexts = (predictor.manifest.uses_context and piece.contexts) or ""
+            places = range(first, first := first + len(piece.texts))
+            best = queue.offer(
+                pd.DataFrame({"text": piece.texts, "context": contexts}, places, dtype=str)
+            )
+            rows = pd.concat([rows, frame_of(piece.batch).set_axis(places)]).loc[best]
+            bar.update(len(places))
+    return rows, queue.finish()
 
 
 def _as_table(rows: "pd.DataFrame", queue: "pd.DataFrame") -> "pd.DataFrame":
-    from annobert.io.text_file import beside
+    from annobert.io.batches import beside, frame_of, of_frame
 
-    return beside(rows, queue.drop(columns=["text", "context"]))
+    return frame_of(beside(of_frame(rows), of_frame(queue.drop(columns=["text", "context"]))))
 
 
 def _as_tasks(rows: "pd.DataFrame", queue: "pd.DataFrame") -> list[dict[str, Any]]:
     """The model's answer goes in `meta`, where it cannot sway the reviewer."""
-    from annobert.json_values import as_json_values
+    from annobert.support.arrays import as_json_values
 
-    data = rows.assign(text=queue["text"]).to_dict("records")
+    data = as_json_values(rows.assign(text=queue["text"]).to_dict("records"))
     meta = queue.drop(columns=["text", "context"]).to_dict("records")
     return [
         {"data": own, "meta": as_json_values(ours)} for own, ours in zip(data, meta, strict=True)

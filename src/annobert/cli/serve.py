@@ -9,8 +9,8 @@ import typer
 
 import annobert
 from annobert.errors import AnnoBERTError, unknown
-from annobert.extras import require_extra
-from annobert.options import read_toml
+from annobert.support.extras import require_extra
+from annobert.support.options import read_toml
 
 
 def _option(name: str, help: str, *flags: str, **more: Any) -> Any:
@@ -27,7 +27,9 @@ def _read_config(context: typer.Context, path: Path | None) -> Path | None:
             raise unknown(f"setting in {path}:", name, known)
         if name in ("model", "feedback") and not str(value).startswith(("builtin:", "hf:")):
             values[name] = path.parent / Path(str(value)).expanduser()
-        elif name in ("attribute", "category", "allow_origin") and isinstance(value, str):
+        elif name in ("attribute", "category", "allow_origin", "allow_host") and isinstance(
+            value, str
+        ):
             values[name] = [value]
     context.default_map = values
     return path
@@ -69,6 +71,17 @@ def serve(
         list[str] | None,
         _option("allow_origin", "Let pages from this origin call it.", metavar="URL"),
     ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        _option(
+            "allow_host",
+            "With no key, also answer under this name, as behind a proxy.",
+            metavar="NAME",
+        ),
+    ] = None,
+    workers: Annotated[
+        int, _option("workers", "Processes that answer requests.", min=1, max=256)
+    ] = 1,
     queue: Annotated[
         int, _option("queue", "Short texts that may wait, before a 429.", min=1)
     ] = 512,
@@ -85,24 +98,36 @@ def serve(
     """Serve a model over HTTP. If ANNOBERT_API_KEY is set, requests must carry it."""
     require_extra("serve")
     from annobert.server.app import ServerSettings, make_app
-    from annobert.server.running import bind, run
+    from annobert.server.gate import Access
+    from annobert.server.running import bind, run, say_where
+    from annobert.server.workers import Supervisor
 
     if model is None:
         raise AnnoBERTError("Name the model: here, in ANNOBERT_MODEL or in the --config file.")
     if watch and not model.is_dir():
         raise AnnoBERTError(
             f"--watch needs a folder, and {model} is none. Save the model in one, with "
-            f"`annobert export {model} --out FOLDER`, and serve that."
+            f"`annobert export {model} --int8 --out FOLDER`, and serve that."
         )
+    access = Access(
+        key=os.environ.get("ANNOBERT_API_KEY", "").strip() or None,
+        origins=[origin.rstrip("/") for origin in allow_origin or ()],
+        hosts=[name.lower() for name in (host, *(allow_host or ["*"] * allow_no_key))],
+    )
     settings = ServerSettings(
         attributes=attribute or (),
         categories=category or (),
-        key=os.environ.get("ANNOBERT_API_KEY", "").strip() or None,
+        access=access,
         queue=queue,
-        origins=allow_origin or (),
         feedback=feedback,
         watched=model if watch else None,
     )
-    load = partial(annobert.load, model, device=device, mixed_precision=mixed_precision)
-    with bind(host, port, is_guarded=bool(settings.key) or allow_no_key) as listener:
-        run(make_app(load, settings), listener)
+    hardware = {"device": device, "mixed_precision": mixed_precision}
+    with bind(host, port, is_guarded=bool(access.key) or allow_no_key) as listener:
+        if workers > 1:
+            Supervisor(str(model), hardware, settings, listener).run(workers)
+            return
+        app = make_app(partial(annobert.load, model, **hardware), settings)
+        app.state.service.announce()
+        say_where(listener)
+        run(app, listener)

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from annobert.arrays import Bools, Floats, Ints
 from annobert.data.dataset import Dataset, contexts_of, each_question, positions
+from annobert.support.arrays import Bools, Floats, Ints
 
 
 class Coded:
@@ -20,7 +20,7 @@ class Coded:
         self.question, self.classes = data.question, data.classes
         self.annotators = data.annotators if annotators is None else annotators
         self.positive = None if data.positive is None else data.classes.index(data.positive)
-        self.ordered = data.ordered
+        self.ordered, self.machines = data.ordered, frozenset(data.machines)
         self.texts: list[str] = data.items["text"].tolist()
         self.contexts = contexts_of(data.items)
         self.gold = positions(data.items["gold"], data.classes)
@@ -74,6 +74,12 @@ class Coded:
         voted = np.flatnonzero(self.annotator_counts.any(axis=1))
         return voted if len(voted) else np.arange(len(self.annotators))
 
+    @cached_property
+    def population(self) -> Ints:
+        """Those who give the default answer: the people who voted or, with none, the machines."""
+        people = [at for at in self.voters if self.annotators[at] not in self.machines]
+        return np.array(people) if people else self.voters
+
     def with_gold_as_votes(self) -> "Coded":
         """An item that has gold and no votes gets one anonymous vote for its gold."""
         items = np.flatnonzero((self.gold >= 0) & ~self.counts.any(axis=1))
@@ -88,11 +94,14 @@ class Coded:
 
     def with_known_voters(self) -> "Coded":
         """Without the votes that have no id, for work that compares people."""
-        if (is_known := self.vote_annotator >= 0).all():
+        return self.with_votes(self.vote_annotator >= 0)
+
+    def with_votes(self, is_kept: Bools) -> "Coded":
+        if is_kept.all():
             return self
         coded = _uncached(self)
         for name in ("vote_item", "vote_annotator", "vote_label", "vote_weight"):
-            setattr(coded, name, getattr(self, name)[is_known])
+            setattr(coded, name, getattr(self, name)[is_kept])
         return coded
 
     def digest(self) -> bytes:

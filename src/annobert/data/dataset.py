@@ -8,10 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from annobert.arrays import Bools, Ints
 from annobert.data.labels import find_question
-from annobert.errors import AnnoBERTError, counted, listed
-from annobert.wording import in_command, option
+from annobert.errors import AnnoBERTError, counted, in_command, listed, option
+from annobert.support.arrays import Bools, Ints
 
 # The annotator of a vote that nobody is named for.
 ANONYMOUS = ""
@@ -42,6 +41,7 @@ class Dataset:
         items: item, text, gold, split and tied, then context and the data's other columns if any.
         votes: item, annotator and label. An annotator votes once on an item, and is "" in data
             that does not say who voted.
+        machine_votes: The same for the `machines`, whose votes are in no gold or agreement.
         left_out: file, row, item, annotator and reason, for whatever did not become a vote.
         attributes: A row for each annotator, by id, and a column for each attribute such as age.
 
@@ -70,6 +70,14 @@ class Dataset:
     # Items whose latest vote overturns the others, and those of them that moderators corrected.
     overturned: frozenset[str] = frozenset()
     corrected: frozenset[str] = frozenset()
+    # Items on which moderators overruled the model, whose gold a new model must give.
+    overruled: frozenset[str] = frozenset()
+    # Whether the question is a moderator's decision to keep or remove.
+    is_decision: bool = False
+    machines: tuple[str, ...] = ()
+    machine_votes: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["item", "annotator", "label"], dtype=str)
+    )
     # The name of its one question, or else a Dataset for each of several.
     question: str = "label"
     by_question: "tuple[Dataset, ...]" = ()
@@ -131,11 +139,16 @@ class Dataset:
         """
         items = self.items[np.asarray(keep, dtype=bool)].reset_index(drop=True)
         votes = self.votes[positions(self.votes["item"], items["item"]) >= 0]
+        machines = self.machine_votes[positions(self.machine_votes["item"], items["item"]) >= 0]
         by_question = tuple(
             one.subset(positions(one.items["item"], items["item"]) >= 0) for one in self.by_question
         )
         return replace(
-            self, items=items, votes=votes.reset_index(drop=True), by_question=by_question
+            self,
+            items=items,
+            votes=votes.reset_index(drop=True),
+            machine_votes=machines,
+            by_question=by_question,
         )
 
     def without_context(self) -> Self:
@@ -171,11 +184,31 @@ def with_questions(data: Dataset, questions: Sequence[Dataset]) -> Dataset:
         votes=pd.concat(
             [one.votes.assign(question=one.question) for one in questions], ignore_index=True
         ),
+        machine_votes=pd.concat(
+            [one.machine_votes.assign(question=one.question) for one in questions],
+            ignore_index=True,
+        ),
         classes=(),
         positive=None,
         ordered=False,
         by_question=tuple(questions),
     )
+
+
+def of_people(data: Dataset) -> Dataset:
+    """The data without the items that only machines voted on."""
+    if data.machine_votes.empty:
+        return data
+    questions = [
+        one.subset(one.items["gold"].notna() | one.items["item"].isin(one.votes["item"].unique()))
+        for one in each_question(data)
+    ]
+    if not (questions := [one for one in questions if len(one.items)]):
+        raise AnnoBERTError(
+            f"All the votes are from machines ({listed(data.machines)}), and this needs people's. "
+            "Label some of the texts, and give both files."
+        )
+    return with_questions(data, questions)
 
 
 def only_question(data: Dataset, subject: str) -> Dataset:

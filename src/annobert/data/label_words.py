@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from annobert.data.labels import find_class, label_key
-from annobert.errors import AnnoBERTError, listed
+from annobert.errors import AnnoBERTError, listed, setting
 from annobert.settings import Settings
-from annobert.wording import setting
 
 
 def label_words(classes: Sequence[str], positive: int | None, settings: Settings) -> list[str]:

@@ -8,8 +8,7 @@ from decimal import Decimal
 
 import pandas as pd
 
-from annobert.errors import AnnoBERTError, listed, unknown
-from annobert.wording import option, setting
+from annobert.errors import AnnoBERTError, listed, option, setting, unknown
 
 # What spreadsheets and R write in a cell that has no value.
 PLACEHOLDERS = frozenset(
@@ -19,17 +18,12 @@ _NUMBER = re.compile(r"[-+]?(\d{1,18}(\.\d{0,18})?|\.\d{1,18})")
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _YES = ("1", "yes", "y", "true", "positive", "pos")
 _NO = ("0", "-1", "no", "n", "false", "negative", "neg", "none", "not")
-_HARMLESS = (
-    *("fine", "ok", "okay", "normal", "neutral", "clean", "safe", "ham", "civil", "polite"),
-    *(
-        "approve",
-        "approved",
-        "allow",
-        "allowed",
-        "keep",
-        "kept",
-    ),
+KEEP, REMOVE = "keep", "remove"
+_KEPT = re.compile(r"(?:approved?|allow(?:ed)?|keep|kept)(?:[ _-]?(?:comment|link|post))?")
+_REMOVED = re.compile(
+    r"(?:removed?|deleted?|reject(?:ed)?|hide|hidden)(?:[ _-]?(?:comment|link|post))?"
 )
+_HARMLESS = ("fine", "ok", "okay", "normal", "neutral", "clean", "safe", "ham", "civil", "polite")
 # The names by which a label map can mean an empty cell.
 BLANK = "(blank)"
 _BLANKS = ("", BLANK, "<blank>", "blank", "(empty)")
@@ -78,9 +72,19 @@ def yes_or_no(label: str) -> str | None:
     return next((words[0] for words in _SAME_ANSWER if label_key(label) in words), None)
 
 
+def is_moderation(label: str) -> bool:
+    """Whether it is what a moderator does with a post: keeps it, or removes it."""
+    return removes(label) is not None
+
+
+def removes(label: str) -> bool | None:
+    key = label_key(label)
+    return True if _REMOVED.fullmatch(key) else False if _KEPT.fullmatch(key) else None
+
+
 def both_answers(label: str) -> tuple[str, ...]:
     """A yes or a no, with its opposite spelt to match."""
-    pairs = zip(*_SAME_ANSWER, strict=True)
+    pairs = [*zip(*_SAME_ANSWER, strict=True), (REMOVE, KEEP)]
     return next((pair for pair in pairs if label_key(label) in pair), ())
 
 
@@ -189,7 +193,14 @@ def choose_positive(
     for name, own, other in pairs:
         if re.fullmatch(rf"(not|non|no|un)[\s_-]*{re.escape(own)}", other):
             return name
-    plain = [name for name, own, other in pairs if own in _YES or other in _NO + _HARMLESS]
+    plain = [
+        name
+        for name, own, other in pairs
+        if own in _YES
+        or other in _NO + _HARMLESS
+        or _REMOVED.fullmatch(own)
+        or _KEPT.fullmatch(other)
+    ]
     if len(plain) == 1:
         return plain[0]
     return min(classes, key=lambda name: frequency.get(name, 0))

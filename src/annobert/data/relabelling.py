@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from annobert import console
 from annobert.data import gold
 from annobert.data.dataset import Dataset
 from annobert.data.labels import as_text, label_key, map_labels
-from annobert.errors import AnnoBERTError, counted, listed
-from annobert.wording import option
+from annobert.errors import AnnoBERTError, counted, listed, option
+from annobert.support import console
 
 
 def relabel(data: Dataset, label_map: Mapping[str, str]) -> Dataset:
@@ -55,11 +54,18 @@ def conform(
             f"{listed(classes)}. Say which is which, in the form {option('label_map', example)}."
         )
     spelling = {name: known[label_key(name)] for name in data.classes}
+    data = renamed_classes(data, spelling)
+    return replace(data, classes=classes, positive=positive, ordered=ordered)
+
+
+def renamed_classes(data: Dataset, names: Mapping[str, str]) -> Dataset:
+    """Every label under its new name. The classes themselves are left to `conform`."""
     return replace(
         data,
-        items=data.items.assign(gold=as_text(data.items["gold"].map(spelling))),
-        votes=data.votes.assign(label=data.votes["label"].map(spelling).astype(str)),
-        classes=classes,
-        positive=positive,
-        ordered=ordered,
+        items=data.items.assign(gold=as_text(data.items["gold"].map(names))),
+        votes=data.votes.assign(label=data.votes["label"].map(names).astype(str)),
+        machine_votes=data.machine_votes.assign(label=data.machine_votes["label"].map(names)),
+        latest_votes=data.latest_votes.map(names),
+        stated_gold=data.stated_gold.map(names).fillna(data.stated_gold),
+        classes=tuple(dict.fromkeys(names.values())),
     )

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annobert.arrays import Bools, Ints
 from annobert.data.dataset import Dataset, contexts_of
+from annobert.support.arrays import Bools, Ints
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),

@@ -4,16 +4,15 @@ from typing import Any
 
 import pandas as pd
 
-from annobert import console
 from annobert.annotators.flagged_groups import flagged_groups
 from annobert.annotators.verdicts import UNKNOWN, audit_votes
+from annobert.core.model import Model, predictor_of
 from annobert.data.coded import Coded
 from annobert.data.dataset import each_question, require_ids
-from annobert.errors import quoted
+from annobert.errors import option, quoted
 from annobert.evaluation.moderators import expected_of_others
-from annobert.inference.model import Model, predictor_of
-from annobert.io.reading import as_dataset
-from annobert.wording import option
+from annobert.io.read import as_dataset
+from annobert.support import console
 
 
 def audit(data: Any, *, model: Model | None = None) -> pd.DataFrame:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from annobert.arrays import Floats, Ints
+from annobert.core.thresholds import best_macro_f1
 from annobert.data.coded import Coded, tally
 from annobert.data.dataset import Dataset, positions
 from annobert.data.splits import validation_items
-from annobert.decision.rules import best_macro_f1
 from annobert.evaluation import scores
 from annobert.evaluation.scores import Scores
-from annobert.models.tfidf.classifier import Tfidf
+from annobert.models.tfidf.run import Tfidf
+from annobert.support.arrays import Floats, Ints
 
 # An annotator's base rate starts from this many votes cast as the population casts them.
 _PRIOR_VOTES = 2

@@ -1,26 +1,38 @@
-"""`annobert.calibrate`: new thresholds from labelled texts, with the encoder untouched."""
+"""`annobert.calibrate`: new thresholds or a new scale, with the encoder untouched."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from annobert import console
+from annobert.core.card import describe_question
+from annobert.core.conforming import conformed
+from annobert.core.manifest import Manifest, Question
+from annobert.core.model import Model, predictor_of
+from annobert.core.predictor import Predictor
+from annobert.core.served_names import Targets, with_served_names
+from annobert.core.targets import find_targets, shortfall
+from annobert.core.thresholds import (
+    HeldOut,
+    Rule,
+    Target,
+    at_flag_share,
+    at_recall,
+    decide,
+    precision_bound,
+)
 from annobert.data.coded import Coded
-from annobert.data.dataset import each_question
-from annobert.decision import rules
-from annobert.decision.choosing import HeldOut, decide
-from annobert.decision.targets import Target, find_targets, shortfall
+from annobert.data.dataset import Dataset, each_question
 from annobert.errors import AnnoBERTError, counted, quoted
+from annobert.evaluation.matching import matched
 from annobert.evaluation.predictions import answer, choose_items, was_trained_on
-from annobert.inference.card import describe_question
-from annobert.inference.conforming import conformed
-from annobert.inference.manifest import Question
-from annobert.inference.model import Model, predictor_of
-from annobert.io.reading import as_dataset
-from annobert.options import Options, Shares
+from annobert.io.read import as_dataset
+from annobert.io.read_options import TextOptions
+from annobert.io.text_file import whole_table
+from annobert.support import console
+from annobert.support.options import Options, Shares
 
 _RECALLS_SHOWN = (0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 Wanted = float | Mapping[str, float] | None
@@ -31,6 +43,10 @@ class Request(Options):
     recall: Shares | None = None
     flag_share: Shares | None = None
 
+    @property
+    def needs_no_labels(self) -> bool:
+        return self.flag_share is not None and self.precision is None and self.recall is None
+
 
 def calibrate(
     model: Model,
@@ -40,8 +56,11 @@ def calibrate(
     recall: Wanted = None,
     flag_share: Wanted = None,
     split: str = "unseen",
+    match: bool = False,
+    score: str | None = None,
+    serve_as: Targets | None = None,
 ) -> Model:
-    """Set a model's thresholds afresh. Its probabilities stay as they are.
+    """Set a model's thresholds afresh, or put its scores on another service's scale.
 
     Args:
         model: Any Model, or an export.
@@ -49,8 +68,13 @@ def calibrate(
         precision: The share of flags that must be right, by a 90% confidence bound. Like the next
             two it may be a dict by question. With none of them, the best macro-F1 decides.
         recall: The share of the class to catch.
-        flag_share: The share of all texts to flag.
+        flag_share: The share of all texts to flag. This needs no labels, so `data` may be texts.
         split: The items to use. By default, all that the model has not trained on.
+        match: `data` is a log of texts with another service's scores, in columns that are named
+            for its attributes. The model's scores then have the same quantiles, and its labels
+            stay.
+        score: The one column of scores to match, where its name does not tell.
+        serve_as: Which question answers to a Perspective attribute or an OpenAI category.
 
     Returns:
         A new Model. Questions that the data lacks keep their thresholds.
@@ -60,7 +84,62 @@ def calibrate(
         True
     """
     request = Request.of(precision=precision, recall=recall, flag_share=flag_share)
+    model = serving_as(model, serve_as)
+    if match or score:
+        return matching(model, data, request, TextOptions(), score)
+    if request.needs_no_labels and not isinstance(data, Dataset):
+        return at_flag_shares(model, whole_table(data, TextOptions())[1], request)
     return calibrate_with_choices(model, data, request, split)[0]
+
+
+def serving_as(model: Model, targets: Targets | None) -> Model:
+    predictor = predictor_of(model)
+    return _with_manifest(predictor, with_served_names(predictor.manifest, targets))
+
+
+def matching(
+    model: Model, log: Any, request: Request, options: TextOptions, score: str | None
+) -> Model:
+    if any(value is not None for _, value in request):
+        raise AnnoBERTError("Match the scale first, and then set thresholds in a second step.")
+    predictor, log = predictor_of(model), log.items if isinstance(log, Dataset) else log
+    return _with_manifest(predictor, matched(predictor, *whole_table(log, options), score))
+
+
+def at_flag_shares(model: Model, texts: Sequence[str], request: Request) -> Model:
+    """A text that is repeated counts each time, as it would in traffic."""
+    predictor = predictor_of(model)
+    questions = {one.name: one for one in predictor.manifest.questions}
+    targets = find_targets(questions, flag_share=request.flag_share)
+    unread = {
+        at for at, one in predictor.cautions(texts, [""] * len(texts)).items() if one.language
+    }
+    texts = [text for at, text in enumerate(texts) if text.strip() and at not in unread]
+    if not texts:
+        raise AnnoBERTError(
+            "There is no text here that the model reads. Give a sample of your traffic."
+        )
+    answers = dict(zip(questions, predictor.ask(texts, None, predictor.panels()), strict=True))
+    for name, target in targets.items():
+        scores, before = answers[name][:, target.label], questions[name]
+        threshold = at_flag_share(scores, np.zeros(len(scores), bool), target.value).threshold or 0
+        rule = Rule(
+            threshold=threshold,
+            target=None if before.positive else target.label,
+            weights=before.rule.weights,
+        )
+        questions[name] = before.model_copy(
+            update={"rule": rule, "vote_rule": rule, "validation_table": []}
+        )
+        console.note(
+            f"{quoted(name)} flags {(scores >= threshold).sum():,} of "
+            f"{counted(len(texts), 'text')}, from a p_ of {threshold:.3f}."
+        )
+    return _with_manifest(predictor, predictor.manifest.with_questions(list(questions.values())))
+
+
+def _with_manifest(predictor: Predictor, manifest: Manifest) -> Model:
+    return Model(replace(predictor, manifest=manifest, origin=None))
 
 
 def calibrate_with_choices(
@@ -99,16 +178,14 @@ def calibrate_with_choices(
         if (label := coded.positive if target is None else target.label) is not None:
             choices[own.question] = _choices(held_out, label, asked.question, changed[own.question])
     questions = tuple(changed.get(one.name, one) for one in whole.manifest.questions)
-    manifest = whole.manifest.model_copy(update={"questions": questions})
-    return Model(replace(whole, manifest=manifest, origin=None)), choices
+    return _with_manifest(whole, whole.manifest.with_questions(questions)), choices
 
 
 def _decided(
     question: Question, held_out: HeldOut, target: Target | None, is_one_of_several: bool
 ) -> Question:
     decision = decide(held_out, target)
-    changes = {"rule": decision.rule, "vote_rule": decision.vote_rule}
-    question = question.model_copy(update=changes | {"validation_table": decision.table.tolist()})
+    question = question.decided_by(decision)
     prefix = f"{quoted(question.name)}: " * is_one_of_several
     for line in describe_question(question):
         console.note(prefix + line)
@@ -121,7 +198,7 @@ def _choices(held_out: HeldOut, label: int, before: Question, after: Question) -
     has_gold = held_out.data.gold >= 0
     scores, is_positive = held_out.on_items[has_gold, label], held_out.data.gold[has_gold] == label
     recalls = _RECALLS_SHOWN if is_positive.any() else ()
-    named = {rules.at_recall(scores, is_positive, one).threshold: "" for one in recalls}
+    named = {at_recall(scores, is_positive, one).threshold: "" for one in recalls}
     named |= {before.rule.threshold: "before", after.rule.threshold: "chosen"}
     thresholds = np.array(sorted((one for one in named if one is not None), reverse=True))
     is_flagged = scores >= thresholds[:, None]
@@ -131,7 +208,7 @@ def _choices(held_out: HeldOut, label: int, before: Question, after: Question) -
             "threshold": thresholds,
             "flagged": flagged / len(scores),
             "precision": np.where(flagged > 0, caught / np.maximum(flagged, 1), np.nan),
-            "precision_at_least": rules.precision_bound(caught, flagged),
+            "precision_at_least": precision_bound(caught, flagged),
             "recall": caught / max(is_positive.sum(), 1),
             "note": [named[one] for one in thresholds],
         }

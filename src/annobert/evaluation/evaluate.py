@@ -7,29 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annobert import console
-from annobert.arrays import Ints
+from annobert.core.card import LIVE_PREVALENCES
+from annobert.core.conforming import conformed
+from annobert.core.model import Model, load, predictor_of
+from annobert.core.predictor import Predictor, Thresholds
+from annobert.data.cells import find_column
 from annobert.data.coded import Coded
 from annobert.data.dataset import ANONYMOUS, Dataset, each_question
 from annobert.data.splits import TEST_PERCENT
-from annobert.errors import counted, unknown
+from annobert.errors import counted, option, unknown
 from annobert.evaluation import scores
-from annobert.evaluation.against import compare_models, overall_verdict
+from annobert.evaluation.against import compare, counterparts, fair_items, losses, overall_verdict
 from annobert.evaluation.baselines import score_baselines
+from annobert.evaluation.gate import must_hold_results
 from annobert.evaluation.predictions import Answers, answer, choose_items, was_trained_on
 from annobert.evaluation.scores import Scores
-from annobert.files import PathLike
-from annobert.inference.card import LIVE_PREVALENCES
-from annobert.inference.conforming import conformed
-from annobert.inference.loading import load
-from annobert.inference.model import Model, predictor_of
-from annobert.inference.predictor import Predictor
-from annobert.io.detection.columns import Columns
+from annobert.io.read import as_dataset
 from annobert.io.read_options import LabelMapOption
-from annobert.io.reading import as_dataset
-from annobert.json_values import as_json_values
 from annobert.stats import metrics
-from annobert.wording import option
+from annobert.support import console
+from annobert.support.arrays import Bools, Ints, as_json_values
+from annobert.support.files import PathLike
 
 # What is said, and whether it is a warning.
 Message = tuple[str, bool]
@@ -49,6 +47,8 @@ def evaluate(
     label_map: str | Mapping[Any, Any] | None = None,
     baselines: bool = True,
     against: Model | PathLike | None = None,
+    must_hold: Any = None,
+    threshold: Thresholds | None = None,
 ) -> dict[str, Any]:
     """Score a model on labelled data, with intervals and beside simple baselines.
 
@@ -61,7 +61,10 @@ def evaluate(
         by: Columns of the data, or annotators' attributes, to break the scores down by.
         label_map: How the data's labels become the model's classes.
         baselines: Also fit and score TF-IDF, the majority class and annotators' base rates.
-        against: Another model, to compare with on the items that neither trained on.
+        against: Another model. Both are scored on the items that neither trained on, and this
+            one is worse if it has lost a question, a language, a served name or plain cases.
+        must_hold: Texts with the labels that the model must give, as `read` takes them.
+        threshold: The score from which your bot acts, in place of both models' thresholds.
 
     Returns:
         The scores, whose keys docs/evaluation.md lists. A model of several questions gives them
@@ -71,35 +74,56 @@ def evaluate(
         >>> 0 <= annobert.evaluate(model, data, baselines=False)["macro_f1"] <= 1
         True
     """
-    whole = predictor_of(model)
-    data = as_dataset(data, labels_are_gold=True)
+    whole = predictor_of(model).remembering().at_threshold(threshold)
     rules = LabelMapOption.of(label_map=label_map).label_map
-    old = (
-        None
-        if against is None
-        else predictor_of(load(against) if isinstance(against, str | os.PathLike) else against)
-    )
-    predictor, data = conformed(whole, data, rules)
-    predictor, by = predictor.remembering(), [by] if isinstance(by, str) else list(by)
-    results = {
-        one.question: _evaluate_question(
-            predictor.only(one.question), one, split, with_annotators, by, baselines
+    predictor, data = conformed(whole, as_dataset(data, labels_are_gold=True), rules)
+    old, pairs = None, {}
+    if against is not None:
+        old = predictor_of(load(against) if isinstance(against, str | os.PathLike) else against)
+        pairs = counterparts(whole, old, data)
+        old = old.remembering().at_threshold(_for_the_old(threshold, old, pairs))
+    by = [by] if isinstance(by, str) else list(by)
+    scored, messages = {}, []
+    for one in each_question(data):
+        asked, other = predictor.only(one.question), pairs.get(one.question)
+        extra = {}
+        if old and other:
+            chosen, split_name, left_out = fair_items(asked, old, one, split)
+            comparison = compare(asked, old.only(other), one.subset(chosen), len(pairs))
+            extra = {"against": comparison | {"left_out_items": left_out}}
+        else:
+            chosen, split_name = choose_items(one, was_trained_on(asked, one), split)
+        result, said = _evaluate_question(
+            asked, one, chosen, split_name, with_annotators, by, baselines
         )
-        for one in each_question(data)
-    }
-    for message, is_warning in dict.fromkeys(
-        m for _, messages in results.values() for m in messages
-    ):
+        scored[one.question] = as_json_values(result | extra)
+        messages += said
+    for message, is_warning in dict.fromkeys(messages):
         (console.warn if is_warning else console.note)(message)
-    scored = {name: as_json_values(result) for name, (result, _) in results.items()}
-    comparisons = compare_models(predictor, old, data, split) if old else {}
-    for name, comparison in comparisons.items():
-        scored[name]["against"] = as_json_values(comparison)
-    if len(whole.names) == 1:
-        return scored[whole.names[0]]
-    means = pd.DataFrame(scored.values())[list(_AVERAGED)].astype(float).mean()
-    overall = {"against": {"verdict": overall_verdict(comparisons)}} if old else {}
-    return {"questions": scored, "mean": as_json_values(means.to_dict()), **overall}
+
+    result = scored[whole.names[0]] if len(whole.names) == 1 else {"questions": scored}
+    if len(whole.names) > 1:
+        means = pd.DataFrame(scored.values())[list(_AVERAGED)].astype(float).mean()
+        result["mean"] = as_json_values(means.to_dict())
+    if must_hold is not None:
+        result["must_hold"] = as_json_values(must_hold_results(whole, must_hold))
+    if old:
+        lacks = as_json_values(losses(whole, old, pairs))
+        has_failed = any([*lacks.values(), result.get("must_hold", {}).get("failed")])
+        compared = [one["against"] for one in scored.values() if "against" in one]
+        verdict = overall_verdict(compared, has_failed=has_failed)
+        result["against"] = result.get("against", {}) | lacks | {"verdict": verdict}
+    return result
+
+
+def _for_the_old(
+    threshold: Thresholds | None, old: Predictor, pairs: Mapping[str, str]
+) -> Thresholds | None:
+    """Thresholds by the new model's questions, as those of the old one's like questions."""
+    if not isinstance(threshold, Mapping):
+        return threshold
+    named = {pairs.get(name, name): value for name, value in threshold.items()}
+    return {name: value for name, value in named.items() if name in old.names}
 
 
 def headline_scores(predictor: Predictor, data: Dataset) -> Scores:
@@ -120,7 +144,8 @@ def _point_scores(data: Coded, answers: Answers) -> Scores:
 def _evaluate_question(
     predictor: Predictor,
     data: Dataset,
-    split: str,
+    chosen: Bools,
+    split_name: str,
     with_annotators: bool,
     by: list[str],
     baselines: bool,
@@ -128,7 +153,6 @@ def _evaluate_question(
     question = predictor.question
     columns = [_column(data, name) for name in by]
     seen = was_trained_on(predictor, data)
-    chosen, split_name = choose_items(data, seen, split)
     scored = data.subset(chosen)
     coded = Coded(scored, list(predictor.manifest.annotators))
 
@@ -159,6 +183,12 @@ def _evaluate_question(
     notes: list[str] = []
     if predictor.manifest.uses_context and "context" not in data.items:
         notes.append("The model was trained with context, and this data has none.")
+    cautions = predictor.cautions(coded.texts, coded.contexts).values()
+    if unread := sum(bool(one.language) for one in cautions):
+        notes.append(
+            f"{counted(unread, 'text')} of these are in languages that the model does not read. "
+            "They are scored here, and would get no label in use."
+        )
     if baselines:
         is_known = (data.items["split"] != "test").to_numpy() if data.has_splits else seen
         result["baselines"], skipped = score_baselines(data.subset(is_known & ~chosen), scored)
@@ -174,7 +204,7 @@ def _evaluate_question(
 
 
 def _column(data: Dataset, name: str) -> str:
-    found = Columns("", data.attributes).resolve(name) or Columns("", data.items).resolve(name)
+    found = find_column(name, data.attributes) or find_column(name, data.items)
     if found is None:
         raise unknown("column", name, [*data.items.columns, *data.attributes.columns])
     return found

@@ -6,7 +6,7 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-from annobert.inference.model import Model, predictor_of
+from annobert.core.model import Model, predictor_of
 from annobert.stats.intervals import wilson
 
 

@@ -3,16 +3,16 @@
 import numpy as np
 from scipy.special import softmax
 
-from annobert import console
-from annobert.arrays import Floats
+from annobert.core.conforming import conformed
+from annobert.core.predictor import Predictor
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset, each_question
 from annobert.data.splits import fingerprints
+from annobert.errors import option
 from annobert.evaluation.predictions import was_trained_on
-from annobert.inference.conforming import conformed
-from annobert.inference.predictor import Predictor
 from annobert.stats.regression import fit_softmax
-from annobert.wording import option
+from annobert.support import console
+from annobert.support.arrays import Floats
 
 # Past this many people, one person's own votes hardly move what is expected of the others.
 _LEFT_OUT_IN_TURN = 30

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annobert.arrays import Bools, Floats, Ints
+from annobert.core.contract import RowQueries, answer_rows
+from annobert.core.predictor import Predictor
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset, contexts_of
 from annobert.data.splits import SPLIT_NAMES, fingerprints
-from annobert.errors import AnnoBERTError, listed, quoted
-from annobert.inference.contract import RowQueries, answer_rows
-from annobert.inference.predictor import Predictor
-from annobert.wording import option
+from annobert.errors import AnnoBERTError, listed, option, quoted
+from annobert.support.arrays import Bools, Floats, Ints
 
 _SEEN_BY_CHANCE = 0.05
 
@@ -31,7 +30,7 @@ def answer(predictor: Predictor, data: Coded, *, with_annotators: bool = False) 
     question, population = predictor.question, predictor.panel()
     of_items = RowQueries.of_items if with_annotators else RowQueries.of_texts
     query_sets = [of_items(data, population), RowQueries.of_votes(data, population)]
-    on_items, on_votes = answer_rows(predictor.backend, data, query_sets)
+    on_items, on_votes = answer_rows(predictor.answer, data, query_sets)
     return Answers(
         on_items,
         question.rule.decide(on_items, data.positive),

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from annobert import console
-from annobert.arrays import Floats, Ints
+from annobert.core.contract import Panel
+from annobert.core.model import Model, predictor_of
+from annobert.core.predictor import Predictor
 from annobert.data.splits import fingerprints
 from annobert.errors import AnnoBERTError, counted, quoted
-from annobert.inference.contract import Panel
-from annobert.inference.model import Model, predictor_of
-from annobert.inference.predictor import Predictor
+from annobert.support import console
+from annobert.support.arrays import Floats, Ints
 
 DISAGREE, UNSURE = "people would disagree", "model is unsure"
 # The gap in p_, between the lowest and the highest tenth of annotators, that is a disagreement.
@@ -53,7 +53,7 @@ def review(
 
 
 class Queue:
-    """Keeps only the best so far, so that memory follows the budget and not the file."""
+    """It keeps only the best so far, so that memory follows the budget and not the file."""
 
     def __init__(self, model: Model, budget: int) -> None:
         self._predictor: Predictor = predictor_of(model)
@@ -61,15 +61,19 @@ class Queue:
             raise AnnoBERTError(f"The budget is a number of texts, from 1, not {quoted(budget)}.")
         self._budget: int = int(budget)
         self._best: list[pd.DataFrame] = []
-        self._trained_on: int = 0
+        self._trained_on, self._unread = 0, 0
 
-    def offer(self, table: pd.DataFrame) -> None:
-        """`table` has the columns text and context."""
+    def offer(self, table: pd.DataFrame) -> pd.Index:
+        """`table` has the columns text and context. It gives the index of the best so far."""
         predictor, panels = self._predictor, self._predictor.panels()
         table = table.assign(hash=fingerprints(table["text"].tolist(), table["context"].tolist()))
         is_seen = np.isin(table["hash"], predictor.seen)
         self._trained_on += int(is_seen.sum())
         table = table[~is_seen & table["text"].str.strip().ne("")]
+        cautions = predictor.cautions(table["text"].tolist(), table["context"].tolist())
+        unread = [at for at, one in cautions.items() if one.language]
+        self._unread += len(unread)
+        table = table.drop(table.index[unread])
         answers = predictor.ask(table["text"], table["context"], panels)
         doubts = np.array(
             [
@@ -81,10 +85,16 @@ class Queue:
         table = table.assign(doubt=doubts.max(axis=0), question=doubts.argmax(axis=0))
         both = pd.concat([*self._best, table]).drop_duplicates("hash")
         self._best = [both.sort_values("doubt", ascending=False, kind="stable")[: self._budget]]
+        return self._best[0].index
 
     def finish(self) -> pd.DataFrame:
         if self._trained_on:
             console.note(f"Passed over {counted(self._trained_on, 'text')} known from training.")
+        if self._unread:
+            console.warn(
+                f"Passed over {counted(self._unread, 'text')} in languages that the model does "
+                "not read."
+            )
         names, table = self._predictor.names, self._best[0].drop(columns="hash")
         prefixes = map(self._predictor.prefix, range(len(names)))
         table = table.rename(columns={f"{one}label": f"{one}predicted" for one in prefixes})

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from annobert.arrays import Bools, Floats, Ints
 from annobert.data.coded import Coded
 from annobert.data.labels import scale_values
 from annobert.stats import metrics
+from annobert.support.arrays import Bools, Floats, Ints
 
 Scores = dict[str, Any]
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from annobert.arrays import Floats
+from annobert.core.model import Model, predictor_of
+from annobert.core.predictor import Annotators, Predictor
 from annobert.data.labels import find_class
 from annobert.errors import AnnoBERTError, quoted
-from annobert.inference.model import Model, predictor_of
-from annobert.inference.predictor import Annotators, Predictor
+from annobert.support.arrays import Floats
 
 # A word, or one character of a script that has no spaces, or a run of one sign or emoji.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\s\u3040-\u9fff\W]+(?:['\u2019]\w+)?|(\S)\1*")

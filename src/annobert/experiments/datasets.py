@@ -12,8 +12,8 @@ from annobert.errors import AnnoBERTError, quoted, unknown
 from annobert.experiments.download import cache_folder
 from annobert.experiments.releases import IMBALANCED_IDS
 from annobert.io.detection.tool_answers import column
+from annobert.io.read import read
 from annobert.io.read_options import FileOptions
-from annobert.io.reading import read_from_keywords
 from annobert.io.sources.opening import open_file
 
 # Guest's share of positive items, which the paper's imbalanced sample copies.
@@ -24,7 +24,7 @@ _RARE_SHARE = 512 / 6124
 class Public:
     release: str
     folder: str
-    reading: dict[str, str] = field(default_factory=dict)
+    reading: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
 
 
@@ -68,10 +68,10 @@ class DatasetCatalogue:
     def _open(self, name: str) -> Dataset:
         if name in self._own:
             source, options = self._own[name]
-            return read_from_keywords(source, **options)
+            return read(source, **options)
         if name not in PUBLIC:
             raise unknown("dataset", name, [*PUBLIC, *self._own])
-        return read_from_keywords(
+        return read(
             self._public_path(PUBLIC[name].folder, PUBLIC[name].release), **PUBLIC[name].reading
         )
 

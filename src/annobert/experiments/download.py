@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from annobert import console
 from annobert.errors import AnnoBERTError, unknown
 from annobert.experiments.releases import READY_MODEL_SETS, RELEASES, Release
-from annobert.extras import require_extra
+from annobert.support import console
+from annobert.support.extras import require_extra
 
 GITHUB = "https://raw.githubusercontent.com"
 

@@ -8,17 +8,17 @@ import pandas as pd
 from sklearn.metrics.pairwise import cosine_distances
 
 from annobert.annotators.check import busiest_pairs
-from annobert.arrays import Floats
+from annobert.annotators.embed import annotator_vectors
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset
-from annobert.embeddings.embed import annotator_vectors
 from annobert.errors import counted
 from annobert.experiments.grid import Grid
 from annobert.experiments.result_table import Table, with_error
-from annobert.files import atomic
 from annobert.settings import Settings
 from annobert.stats.clusters import choose_clusters, principal_plane
 from annobert.stats.comparison import mean_and_error
+from annobert.support.arrays import Floats
+from annobert.support.files import atomic
 
 _MOST_NAMED = 30
 

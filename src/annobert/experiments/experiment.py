@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from annobert import console
 from annobert.errors import AnnoBERTError, counted, listed, quoted
 from annobert.experiments.datasets import DatasetCatalogue
 from annobert.experiments.embedding_studies import agreement_table, draw_maps
@@ -13,8 +12,9 @@ from annobert.experiments.grid import Grid
 from annobert.experiments.result_table import Table
 from annobert.experiments.runs import Run, Split
 from annobert.experiments.scoring import Plan, score_table
-from annobert.files import check_output, refuse_input_as_output
 from annobert.settings import Settings
+from annobert.support import console
+from annobert.support.files import check_output, refuse_input_as_output
 
 _RUNS = "runs"
 # These change a run's result and hardly its time.

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from annobert.errors import AnnoBERTError, listed, quoted, unknown
 from annobert.evaluation.score_names import SCORE_NAMES
-from annobert.options import Options, read_toml
+from annobert.support.options import Options, read_toml
 
 _BUILT_IN = Path(__file__).with_name("grids")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from annobert.files import atomic
 from annobert.io.writing import write_table
+from annobert.support.files import atomic
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}

@@ -10,26 +10,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annobert import console
+from annobert.core.conforming import conformed
+from annobert.core.contract import RowQueries, answer_rows
+from annobert.core.model import load, predictor_of
+from annobert.core.predictor import Predictor
+from annobert.core.thresholds import Rule, best_macro_f1
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset, only_question
 from annobert.data.label_words import label_words
 from annobert.data.splits import fold_numbers
-from annobert.decision.rules import Rule, best_macro_f1
 from annobert.errors import AnnoBERTError
 from annobert.evaluation.evaluate import headline_scores
-from annobert.files import atomic, discard
-from annobert.inference.conforming import conformed
-from annobert.inference.contract import RowQueries, answer_rows
-from annobert.inference.loading import load
-from annobert.inference.model import predictor_of
-from annobert.inference.predictor import Predictor
-from annobert.json_values import as_json_values
+from annobert.experiments.estimate import estimate_seconds
 from annobert.settings import FORMAT_1_BEHAVIOUR, Settings
 from annobert.stats import metrics
-from annobert.training.estimate import estimate_seconds
-from annobert.training.pipeline import train_model
+from annobert.support import console
+from annobert.support.arrays import as_json_values
+from annobert.support.files import atomic, discard
 from annobert.training.splitting import partition, strata
+from annobert.training.train import train_model
 
 
 class Split:
@@ -154,7 +153,7 @@ class Run:
             for part in (validation.subset(validation.items["gold"].notna()), scored_on)
         )
         on_tuning, on_test = (
-            answer_rows(predictor.backend, own, [ask(own, population) for ask in ways.values()])
+            answer_rows(predictor.answer, own, [ask(own, population) for ask in ways.values()])
             for own in (tuning, test)
         )
         views: dict[str, Any] = {name: {} for name in ways}

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annobert.arrays import Bools
 from annobert.data.coded import Coded, joined
 from annobert.errors import counted
 from annobert.evaluation.score_names import SCORE_NAMES
@@ -15,6 +14,7 @@ from annobert.experiments.result_table import Table, with_error
 from annobert.experiments.runs import Run
 from annobert.stats import metrics
 from annobert.stats.comparison import mean_and_error, paired_difference
+from annobert.support.arrays import Bools
 
 # By dataset and then by row: a run for each seed.
 Plan = dict[str, dict[str, list[Run]]]

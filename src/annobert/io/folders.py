@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from annobert import console
 from annobert.errors import AnnoBERTError, listed
 from annobert.io.sources.opening import OPENERS
+from annobert.support import console
 
 # Potato keeps a folder for each annotator, with one of these in it.
 _OWN_FILES = ("user_state.json", "annotated_instances.jsonl")

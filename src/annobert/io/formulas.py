@@ -1,5 +1,7 @@
 """Keeping a spreadsheet from running a user's text as a formula, and undoing that on reading."""
 
+import re
+
 import pandas as pd
 
 # A spreadsheet runs a cell that starts so, unless it is a plain number such as the label -1.
@@ -8,19 +10,12 @@ _FORMULA = r"(?s)'*\s*[=+\-@].*"
 _NUMBER = r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?"
 
 
-def escaped(table: pd.DataFrame) -> pd.DataFrame:
-    return table.apply(_escape).set_axis(_escape(pd.Series(table.columns, dtype=str)), axis=1)
+def escaped(text: str) -> str:
+    return f"'{text}" if re.fullmatch(_FORMULA, text) and not re.fullmatch(_NUMBER, text) else text
 
 
 def unescaped(table: pd.DataFrame) -> pd.DataFrame:
     return table.apply(_unescape).set_axis(_unescape(pd.Series(table.columns, dtype=str)), axis=1)
-
-
-def _escape(cells: pd.Series) -> pd.Series:
-    if not pd.api.types.is_string_dtype(cells):
-        return cells
-    is_formula = cells.str.fullmatch(_FORMULA, na=False) & ~cells.str.fullmatch(_NUMBER, na=False)
-    return cells.mask(is_formula, "'" + cells)
 
 
 def _unescape(cells: pd.Series) -> pd.Series:

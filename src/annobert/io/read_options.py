@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from annobert.options import Name, Names, Options, parse_pairs
+from annobert.support.options import Name, Names, Options, parse_pairs
 
 
 def _groups(value: Any) -> Any:
@@ -75,6 +75,15 @@ class FileOptions(Options):
         return [name for name in (self.text, self.context) if name]
 
 
+class TextOptions(FileOptions):
+    """Options for a corpus of texts to score."""
+
+    format: Literal["auto", "lines", "csv", "json"] = Field(
+        default="auto", description="What a file holds, where its ending and content leave doubt."
+    )
+    header: bool = Field(default=True, description="Whether a table's first row names its columns.")
+
+
 class ReadOptions(FileOptions):
     """Options for files of votes."""
 
@@ -98,7 +107,12 @@ class ReadOptions(FileOptions):
     annotator_from: Literal["column", "file", "none"] = Field(
         default="column", description="What says who voted. With none, votes have no ids."
     )
-    include_machines: bool = Field(default=False, description="Count a machine rater's answers.")
+    machines: Names | None = Field(
+        default=None, description="Annotators that are language models or bots: A,B."
+    )
+    include_machines: bool = Field(
+        default=False, description="Count the answers that a tool marks as a machine's."
+    )
     repeats: Literal["ask", "latest", "last"] = Field(
         default="ask",
         description="Of one id's votes on an item, keep the latest in time or the last in the "

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from annobert.data.dataset import ANONYMOUS, Dataset
-from annobert.io.detection.part import UNNAMED
+from annobert.io.detection.part import MACHINE, UNNAMED
 
 
 def tidy_table(data: Dataset) -> pd.DataFrame:
@@ -24,7 +24,7 @@ def _of_question(data: Dataset) -> pd.DataFrame:
     items["gold"] = items["gold"].where(items["item"].isin(data.stated_gold.index))
     if items["gold"].isna().all():
         items = items.drop(columns="gold")
-    if data.votes.empty:
+    if data.votes.empty and data.machine_votes.empty:
         return items
     votes = data.votes.replace({"annotator": {ANONYMOUS: UNNAMED}})
     group_of = {member: name for name, members in data.groups.items() for member in members}
@@ -35,4 +35,6 @@ def _of_question(data: Dataset) -> pd.DataFrame:
     ):
         votes = votes.assign(annotator_group=votes["annotator"].map(group_of))
     votes = votes.join(data.attributes.add_prefix("annotator_"), on="annotator")
+    if data.machines:
+        votes = pd.concat([votes.assign(role="person"), data.machine_votes.assign(role=MACHINE)])
     return items.merge(votes, on="item", how="left", suffixes=("_of_item", ""))

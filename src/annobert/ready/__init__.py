@@ -1,21 +1,21 @@
-"""The models that ship in the package, each in a folder of its name.
-
-A name keeps its answers for good. A better model gets a new one.
-"""
+"""The models that ship in the package, each in a folder of its name, and their one card."""
 
 from pathlib import Path
 
 from annobert.errors import unknown
 
 PREFIX = "builtin:"
-# What a ready model answers when it is asked one question that has none of its names.
-MAIN_QUESTION = "toxicity"
+MANY_LANGUAGES = "builtin:moderation"
+ENGLISH = "builtin:moderation-en"
+LARGE = "builtin:moderation-large"
+CARD = Path(__file__).with_name("README.md")
+
+
+def ready_folders() -> dict[str, Path]:
+    return {PREFIX + own.parent.name: own.parent for own in sorted(CARD.parent.glob("*/*.json"))}
 
 
 def ready_folder(name: str) -> Path:
-    folders = {
-        PREFIX + own.parent.name: own.parent for own in Path(__file__).parent.glob("*/*.json")
-    }
-    if name.casefold() not in folders:
-        raise unknown("ready model", name, folders)
-    return folders[name.casefold()]
+    if (folder := ready_folders().get(name.casefold())) is None:
+        raise unknown("ready model", name, ready_folders())
+    return folder

@@ -10,14 +10,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from annobert.annotators.agreement_map import LEAST_SHARED, agreement_map, kappa_matrix
+from annobert.annotators.ctr import count_words
 from annobert.annotators.peers import Peers
 from annobert.annotators.verdicts import CARELESS, DIFFERENT, FLAG_ORDER, UNKNOWN
-from annobert.arrays import Floats
 from annobert.data.coded import Coded
-from annobert.embeddings.ctr import count_words
-from annobert.json_values import as_json_values
 from annobert.reporting import charts
 from annobert.reporting.charts import Chart
+from annobert.support.arrays import Floats, as_json_values
 
 _FLAG_COLOURS = {
     UNKNOWN: "#aaaaaa",

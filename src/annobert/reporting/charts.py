@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from annobert.arrays import Floats
+from annobert.support.arrays import Floats
 
 Chart = dict[str, Any]
 

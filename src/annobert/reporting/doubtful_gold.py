@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from annobert.arrays import Floats
+from annobert.core.predictor import Predictor
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset
 from annobert.data.splits import fingerprints
 from annobert.errors import quoted
 from annobert.evaluation.predictions import was_trained_on
-from annobert.inference.predictor import Predictor
 from annobert.reporting.text_lists import Listing, listing
+from annobert.support.arrays import Floats
 
 # Gold looks wrong when the model gives it less than this, and no majority of votes backs it...
 _DOUBTFUL = 0.3

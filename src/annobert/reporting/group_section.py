@@ -8,7 +8,7 @@ from annobert.annotators.attribute_effects import SMALLEST_GROUP
 from annobert.annotators.differences import attributes_and_groups, group_differences, unit_of
 from annobert.annotators.flagged_groups import flagged_groups
 from annobert.data.dataset import Dataset
-from annobert.json_values import as_json_values
+from annobert.support.arrays import as_json_values
 
 
 def group_section(

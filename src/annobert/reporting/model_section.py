@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 
 from annobert.annotators.attribute_effects import SMALLEST_GROUP
-from annobert.arrays import Floats, Ints
+from annobert.annotators.pseudonyms import Pseudonyms
+from annobert.core.predictor import Predictor
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset
 from annobert.errors import AnnoBERTError, quoted
 from annobert.evaluation import scores
 from annobert.evaluation.predictions import choose_items, was_trained_on
-from annobert.inference.predictor import Predictor
-from annobert.json_values import as_json_values
 from annobert.reporting import charts
 from annobert.reporting.charts import Chart
-from annobert.reporting.pseudonyms import Pseudonyms
 from annobert.reporting.text_lists import Listing, listing
 from annobert.stats.metrics import ratio
+from annobert.support.arrays import Floats, Ints, as_json_values
 
 _MOST_GROUPS = 12
 _BINS = 10

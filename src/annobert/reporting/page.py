@@ -1,29 +1,30 @@
 """`annobert.report`: gathering the sections, and writing them as one page."""
 
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from annobert.annotators.check import check
+from annobert.annotators.pseudonyms import Pseudonyms
 from annobert.annotators.verdicts import audit_votes
+from annobert.core.conforming import conformed, shared_questions
+from annobert.core.model import Model, predictor_of
+from annobert.core.predictor import Predictor
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset
 from annobert.errors import AnnoBERTError, counted
-from annobert.files import PathLike, atomic, check_output, refuse_input_as_output
-from annobert.inference.conforming import conformed, shared_questions
-from annobert.inference.model import Model, predictor_of
-from annobert.inference.predictor import Predictor
-from annobert.io.reading import as_dataset
-from annobert.json_values import as_json_values
+from annobert.io.read import as_dataset
 from annobert.reporting.annotator_section import annotator_section
 from annobert.reporting.doubtful_gold import doubtful_gold
 from annobert.reporting.findings import findings
 from annobert.reporting.group_section import group_section
 from annobert.reporting.model_section import model_section
-from annobert.reporting.pseudonyms import Pseudonyms
 from annobert.reporting.text_lists import dispute, listing
+from annobert.support.arrays import as_json_values
+from annobert.support.files import PathLike, atomic, check_output, refuse_input_as_output
 
 
 def report(
@@ -40,12 +41,17 @@ def report(
         data: A Dataset, or anything that `read` takes.
         out: The file to write.
         model: Also show this model's thresholds and errors.
-        anonymous: Leave out every text, word, id, group name, file name and small group.
+        anonymous: Leave out every text, word, id, group name, file name and small group, and
+            attributes' values that may name someone.
         overwrite: Replace `out` if it exists.
 
     Example:
         >>> annobert.report(data, "report.html", model=model)
     """
+    if Path(out).suffix.lower() not in (".html", ".htm"):
+        raise AnnoBERTError(
+            f"A report is a web page, so end {out} in .html. For a PDF, print it from a browser."
+        )
     target = check_output(out, overwrite=overwrite)
     data = as_dataset(data)
     refuse_input_as_output(out, [file.name for file in data.files])
@@ -59,7 +65,7 @@ def report(
         conformed(predictor, data)  # Refuses data with none of the model's questions.
         for name, one in shared_questions(predictor, data).items():
             scored[one.question] = conformed(predictor.only(name), one)
-    pseudonyms = Pseudonyms(data) if anonymous else None
+    pseudonyms = Pseudonyms(data.annotators, data.groups) if anonymous else None
     sections = [
         _question_section(name, own, votes, pseudonyms, len(data.questions))
         for name in data.questions

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from annobert.arrays import Floats
 from annobert.data.coded import Coded
 from annobert.data.dataset import ANONYMOUS, Dataset
 from annobert.data.labels import scale_values
+from annobert.support.arrays import Floats
 
 # A longer list says that it was cut.
 MOST_LISTED = 10_000

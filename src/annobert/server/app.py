@@ -4,28 +4,28 @@ import asyncio
 import signal
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
+from annobert.core.model import Model
 from annobert.errors import AnnoBERTError
-from annobert.inference.model import Model
-from annobert.server import decisions, explain, moderations, native, pages, perspective
+from annobert.server import batch_calls, decisions, explain, moderations, native, pages, perspective
 from annobert.server.batcher import Batcher
 from annobert.server.decisions import FeedbackFile
-from annobert.server.gate import Gate
+from annobert.server.gate import OPEN, Access, Gate
 from annobert.server.monitoring import Metrics
 from annobert.server.refusals import Refusal
-from annobert.server.service import Service
+from annobert.server.service import SECONDS_BETWEEN_LOOKS, Service, changes_in
 
 
 class Reason(BaseModel):
@@ -40,73 +40,104 @@ class Refused(BaseModel):
 class ServerSettings:
     attributes: Sequence[str] = ()
     categories: Sequence[str] = ()
-    key: str | None = None
+    access: Access = field(default_factory=Access)
     queue: int = 512
-    origins: Sequence[str] = ()
     feedback: Path | None = None
-    # The model's folder, to take up a new model when it changes.
+    # With the model's folder here, a new model is taken up when it changes.
     watched: Path | None = None
 
 
-def make_app(load: Callable[[], Model], settings: ServerSettings) -> FastAPI:
-    metrics = Metrics()
+def make_app(
+    load: Callable[[], Model], settings: ServerSettings, latest: Callable[[], int] | None = None
+) -> FastAPI:
+    """`latest` is for one of several workers, whose supervisor then decides when to reload."""
+    metrics, access = Metrics(), settings.access
     file = FeedbackFile(settings.feedback, metrics) if settings.feedback else None
-    service = Service(load, settings.attributes, settings.categories, metrics)
+    service = Service(load, settings.attributes, settings.categories, metrics, latest)
     batcher = Batcher(settings.queue, metrics)
     app = FastAPI(
         title="annobert",
         version=version("annobert"),
-        docs_url=None,
-        redoc_url=None,
-        lifespan=lambda _: _reloading(service, settings.watched),
+        openapi_url=None,
+        lifespan=None if latest else lambda _: _reloading(service, settings.watched),
     )
-    refusals: dict[int | str, Any] = {"4XX": {"model": Refused, "description": "Refused."}}
-    # The gate checks the key. This only says so in the OpenAPI document.
-    key_needed = [Depends(HTTPBearer(auto_error=False))] if settings.key else []
-    for router in (
+    app.state.service = service
+    guarded = [
         native.routes(service, batcher, takes_feedback=file is not None),
         explain.routes(service, batcher),
         decisions.routes(service, file),
         perspective.routes(service, batcher, file),
         moderations.routes(service, batcher),
-    ):
+        _metrics_route(metrics),
+    ]
+    others = [batch_calls.routes(), pages.routes(), _open_routes(app)]
+    refusals: dict[int | str, Any] = {"4XX": {"model": Refused, "description": "Refused."}}
+    # The gate checks the key. This only says so in the OpenAPI document.
+    key_needed = [Depends(HTTPBearer(auto_error=False))] if access.key else []
+    for router in guarded:
         app.include_router(router, responses=refusals, dependencies=key_needed)
-    app.include_router(pages.routes())
-
-    @app.get("/health")
-    @app.head("/health", include_in_schema=False)
-    async def health() -> dict[str, str]:
-        """Answers even when the queue is full."""
-        return {"status": "ok"}
-
-    @app.get("/metrics", response_class=Response, responses=refusals, dependencies=key_needed)
-    async def prometheus() -> Response:
-        """Counts and timings, in Prometheus's text format."""
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    for router in others:
+        app.include_router(router)
 
     for kind in (Refusal, AnnoBERTError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
-    origins = [origin.rstrip("/") for origin in settings.origins]
-    app.add_middleware(Gate, key=settings.key, origins=origins, batcher=batcher, metrics=metrics)
-    if origins:  # Outside the gate, since a preflight carries no key.
+    app.state.routes = routes = [route for one in (*guarded, *others) for route in one.routes]
+    app.add_middleware(Gate, routes=routes, access=access, batcher=batcher, metrics=metrics)
+    if access.origins:  # This is outside the gate, since a preflight carries no key.
         app.add_middleware(
             CORSMiddleware,
-            allow_origins=origins,
+            allow_origins=list(access.origins),
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
         )
     return app
 
 
+def _metrics_route(metrics: Metrics) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/metrics", response_class=Response)
+    async def prometheus() -> Response:
+        """Counts and timings, in Prometheus's text format."""
+        return Response(metrics.text(), media_type=CONTENT_TYPE_LATEST)
+
+    return router
+
+
+def _open_routes(app: FastAPI) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/health")
+    @router.head("/health", include_in_schema=False)
+    @OPEN
+    async def health() -> dict[str, str]:
+        """Answers even when the queue is full."""
+        return {"status": "ok"}
+
+    @router.get("/openapi.json", include_in_schema=False)
+    @OPEN
+    async def openapi() -> dict[str, Any]:
+        return app.openapi()
+
+    return router
+
+
 @asynccontextmanager
 async def _reloading(service: Service, watched: Path | None) -> AsyncIterator[None]:
     loop = asyncio.get_running_loop()
-    tasks = [loop.create_task(service.watch(watched))] if watched else []
+
+    async def watch(folder: Path) -> None:
+        for is_new in changes_in(folder):
+            await (
+                asyncio.to_thread(service.reload)
+                if is_new
+                else asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+            )
+
+    tasks = [loop.create_task(watch(watched))] if watched else []
     # Windows has no SIGHUP, and only the main thread can take signals.
     with suppress(AttributeError, RuntimeError, ValueError):
-        loop.add_signal_handler(
-            signal.SIGHUP, lambda: tasks.append(loop.create_task(service.reload()))
-        )
+        loop.add_signal_handler(signal.SIGHUP, loop.run_in_executor, None, service.reload)
     yield
     for task in tasks:
         task.cancel()

@@ -2,25 +2,50 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from annobert import console, limits
-from annobert.arrays import Floats
-from annobert.encoders.batching import runs_by_size
+from annobert import limits
+from annobert.core.contract import Panel, Query
+from annobert.core.predictor import Predictor
 from annobert.errors import AnnoBERTError
-from annobert.inference.contract import Panel, Query
-from annobert.inference.predictor import Predictor
 from annobert.server.monitoring import Metrics
 from annobert.server.refusals import Refusal, busy
+from annobert.support import console
+from annobert.support.arrays import Floats
+from annobert.text.batching import runs_by_size
+from annobert.text.cautions import Caution
 
 # Work is counted in windows: one for a text, and one more for each this many characters.
 _CHARACTERS_IN_A_WINDOW = 500
 _WORK_IN_A_BATCH = 64
 # A request with more work than this is done in slices, between which the small ones go first.
 _WORK_IN_A_SLICE = 16
+
+
+_waits = ContextVar("waits", default=False)
+
+
+@contextmanager
+def waiting_when_full() -> Iterator[None]:
+    """Within this, work joins a full queue. The caller must bound how much it asks at once."""
+    token = _waits.set(True)
+    try:
+        yield
+    finally:
+        _waits.reset(token)
+
+
+class Answers(NamedTuple):
+    # For each panel, a row of probabilities for each text. A text with no answer has NaN.
+    shares: list[Floats]
+    cautions: dict[int, Caution]
 
 
 @dataclass
@@ -60,11 +85,10 @@ class Batcher:
         self._small, self._large = _Lane(), _Lane()
         self._worker: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1)
-        metrics.waiting.set_function(lambda: self._small.work + self._large.work)
 
     @property
     def is_full(self) -> bool:
-        return self._small.work >= self._capacity
+        return self._small.work >= self._capacity and not _waits.get()
 
     async def ask(
         self,
@@ -72,17 +96,17 @@ class Batcher:
         texts: list[str],
         contexts: list[str] | None,
         panels: list[Panel],
-    ) -> list[Floats]:
-        """For each panel, a row of probabilities for each text. A blank text's row is NaN."""
+    ) -> Answers:
+        """A text that is blank, or in a language that the model does not read, gets no answer."""
         if not 0 < len(texts) <= limits.TEXTS_IN_A_REQUEST:
-            raise Refusal(400, f"Send 1 to {limits.TEXTS_IN_A_REQUEST} texts in a request.")
+            raise Refusal(400, f"Send 1 to {limits.TEXTS_IN_A_REQUEST:,} texts in a request.")
         texts, contexts = predictor.checked_inputs(texts, contexts)
         sizes = [
             1 + (len(t) + len(c)) // _CHARACTERS_IN_A_WINDOW
             for t, c in zip(texts, contexts, strict=True)
         ]
         lane = self._small if sum(sizes) <= _WORK_IN_A_SLICE else self._large
-        if lane.work >= self._capacity:
+        if lane.work >= self._capacity and not _waits.get():
             raise busy()
         jobs = [
             _Job(predictor, texts[run], contexts[run], panels, sum(sizes[run]))
@@ -90,6 +114,7 @@ class Batcher:
         ]
         lane.jobs.extend(jobs)
         lane.work += sum(sizes)
+        self._count_waiting()
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         slices = []
@@ -102,15 +127,26 @@ class Batcher:
             for job in jobs:
                 job.done.cancel()
         answers = [np.concatenate(own) for own in zip(*slices, strict=True)]
-        if blanks := [at for at, text in enumerate(texts) if not text.strip()]:
-            for probabilities in answers:
-                probabilities[blanks] = np.nan
-        return answers
+        if lane is self._small:
+            cautions = predictor.cautions(texts, contexts)
+        else:
+            cautions = await asyncio.to_thread(predictor.cautions, texts, contexts)
+        unread = [at for at, one in cautions.items() if one.language]
+        for probabilities in answers:
+            probabilities[unread + [at for at, text in enumerate(texts) if not text.strip()]] = (
+                np.nan
+            )
+        return Answers(answers, cautions)
+
+    def _count_waiting(self) -> None:
+        self._metrics.waiting.set(self._small.work + self._large.work)
 
     async def _work(self) -> None:
         while self._small.jobs or self._large.jobs:
             for lane, most in ((self._small, _WORK_IN_A_BATCH), (self._large, _WORK_IN_A_SLICE)):
-                if batch := lane.take(most):
+                batch = lane.take(most)
+                self._count_waiting()
+                if batch:
                     self._metrics.batch_texts.observe(sum(len(job.texts) for job in batch))
                     answers = await asyncio.wrap_future(self._thread.submit(_answer_safely, batch))
                     for job, answer in zip(batch, answers, strict=True):
@@ -150,6 +186,6 @@ def _answer(batch: list[_Job]) -> list[list[Floats]]:
     texts, contexts = zip(*places, strict=True)
     queries = [Query(np.array(rows), panel) for panel, rows in asked.values()]
     with console.only_this_bar():
-        answers = batch[0].predictor.backend.answer(texts, contexts, queries)
+        answers = batch[0].predictor.answer(texts, contexts, queries)
     by_panel = dict(zip(asked, answers, strict=True))
     return [[by_panel[key][rows] for key, rows in own] for own in shares]

@@ -1,25 +1,27 @@
 """A request's body: bounded in size, unpacked, and in strict JSON."""
 
 import json
+import re
 import zlib
 
 import pyjson5
 from starlette.requests import Request
 
 from annobert import limits
+from annobert.data.cells import cell
 from annobert.server.refusals import Refusal
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
-async def read_body(request: Request) -> bytes:
-    too_large = Refusal(413, f"A request can hold up to {limits.REQUEST_BYTES:,} bytes.")
-    if int(request.headers.get("content-length", 0)) > limits.REQUEST_BYTES:
+async def read_body(request: Request, most: int) -> bytes:
+    too_large = Refusal(413, f"A request can hold up to {most:,} bytes.")
+    if int(request.headers.get("content-length", 0)) > most:
         raise too_large
     received = bytearray()
     async for chunk in request.stream():
         received += chunk
-        if len(received) > limits.REQUEST_BYTES:
+        if len(received) > most:
             raise too_large
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding == "identity":
@@ -27,10 +29,10 @@ async def read_body(request: Request) -> bytes:
     if encoding not in {"gzip", "deflate"}:
         raise Refusal(415, "Send the body as it is, or packed with gzip.")
     try:
-        body = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(received, limits.REQUEST_BYTES + 1)
+        body = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(received, most + 1)
     except zlib.error:
         raise Refusal(400, f"The body is not {encoding}, as its header says.") from None
-    if len(body) > limits.REQUEST_BYTES:
+    if len(body) > most:
         raise too_large
     return body
 
@@ -45,3 +47,13 @@ def as_strict_json(body: bytes) -> bytes:
         except (pyjson5.Json5Exception, ValueError):
             pass  # The route says what is wrong with it.
     return body
+
+
+def without_half_characters(body: bytes) -> bytes:
+    """A client that cuts a text in the middle of an emoji sends half of it, which is not text."""
+    if not re.search(rb"\\u[dD][89a-fA-F]|\xed[\xa0-\xbf]", body):
+        return body
+    try:
+        return cell(json.dumps(json.loads(body), ensure_ascii=False)).encode()
+    except (ValueError, RecursionError):
+        return body  # The route says what is wrong with it.

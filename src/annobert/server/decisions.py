@@ -3,32 +3,41 @@
 import asyncio
 import json
 import os
+import stat
 import threading
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from io import FileIO
+from io import BufferedReader, FileIO
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field
 
-from annobert import console, limits
-from annobert.data.labels import find_class, find_question
-from annobert.errors import AnnoBERTError, quoted
-from annobert.inference.manifest import Question
-from annobert.inference.predictor import Predictor
-from annobert.io.formats.feedback import IS_POSITIVE, MARKER
-from annobert.io.sources.source import cell
-from annobert.ready import MAIN_QUESTION
+from annobert import limits
+from annobert.core.manifest import Question
+from annobert.core.predictor import Predictor
+from annobert.data.cells import cell
+from annobert.data.labels import (
+    KEEP,
+    REMOVE,
+    find_class,
+    find_question,
+    label_key,
+    removes,
+    yes_or_no,
+)
+from annobert.errors import AnnoBERTError, unknown
+from annobert.io.detection.part import IS_POSITIVE
+from annobert.io.formats.feedback import MARKER, VERSION
 from annobert.server.monitoring import Metrics
 from annobert.server.refusals import Refusal
 from annobert.server.service import Service
+from annobert.support import console
 
 Record = dict[str, Any]
 DEFAULT_MODERATOR = "moderator"
-_START = json.dumps({MARKER: 1}).removesuffix("}").encode()
 
 
 class FeedbackFile:
@@ -40,6 +49,9 @@ class FeedbackFile:
         self._path, self._metrics, self._lock = path, metrics, threading.Lock()
         try:
             self._append(b"")
+            # An earlier release made it readable by all.
+            if (mode := path.stat().st_mode) & stat.S_IRWXO:
+                path.chmod(mode & stat.S_IRWXU)
         except OSError as error:
             raise AnnoBERTError(f"Cannot write {path}: {error.strerror}.") from error
 
@@ -55,7 +67,7 @@ class FeedbackFile:
     def _append(self, lines: bytes) -> None:
         """Opened each time, so that the file can be moved away while the server runs."""
         lock = FileLock(self._path.with_name(f".{self._path.name}.lock"))
-        with self._lock, lock, self._path.open("ab+", buffering=0) as file:
+        with self._lock, lock, open(self._path, "ab+", 0, opener=_for_its_owner) as file:
             whole = self._whole_lines(file)
             try:
                 if file.write(lines) != len(lines):
@@ -68,7 +80,12 @@ class FeedbackFile:
     def _whole_lines(self, file: FileIO) -> int:
         """Cut off a last line that a crash left unfinished, which was never acknowledged."""
         file.seek(0)
-        if not _START.startswith(file.read(len(_START))):
+        first = BufferedReader(FileIO(file.fileno(), closefd=False)).readline(limits.BATCH_BYTES)
+        if (
+            first.strip()
+            and MARKER.encode() not in first
+            and not f'{{"{MARKER}'.encode().startswith(first)
+        ):
             raise AnnoBERTError(f"{self._path} is not a file of feedback. Name a new one.")
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - 1, 0))
@@ -81,6 +98,10 @@ class FeedbackFile:
         return size
 
 
+def _for_its_owner(path: str, flags: int) -> int:
+    return os.open(path, flags, stat.S_IRUSR | stat.S_IWUSR)
+
+
 def _is_json(line: bytes) -> bool:
     try:
         json.loads(line)
@@ -89,17 +110,46 @@ def _is_json(line: bytes) -> bool:
     return True
 
 
-def record(question: Question, label: str, text: str, context: str, annotator: str) -> Record:
+class Vote(NamedTuple):
+    # This is "" for a decision to keep or remove, which is one question whatever model is served.
+    question: str
+    label: str
+    is_positive: bool | None
+
+
+def decision_vote(predictor: Predictor, is_removed: bool) -> Vote:
+    """It is in the model's own words for those, if it has any."""
+    question = _decided_by(predictor)
+    if question is None or question.positive_index is None:
+        return Vote("", REMOVE if is_removed else KEEP, is_removed)
+    at = question.positive_index if is_removed else 1 - question.positive_index
+    return Vote("", question.classes[at], is_removed)
+
+
+def question_vote(predictor: Predictor, question: Question, label: str) -> Vote:
+    is_positive = None if question.positive is None else label == question.positive
+    is_decision = is_positive is not None and question.name == predictor.manifest.decision_question
+    return Vote("" if is_decision else question.name, label, is_positive)
+
+
+def _decided_by(predictor: Predictor) -> Question | None:
+    manifest = predictor.manifest
+    if len(manifest.questions) == 1 and not manifest.ready:
+        return manifest.questions[0]
+    return next((one for one in manifest.questions if one.name == manifest.decision_question), None)
+
+
+def record(vote: Vote, text: str, context: str, annotator: str) -> Record:
     if not text.strip():
         raise Refusal(400, "A decision needs its text.", "COMMENT_EMPTY")
     return {
-        MARKER: 1,
+        MARKER: VERSION,
         "text": cell(text),
         "context": cell(context),
         "annotator": cell(annotator).strip() or DEFAULT_MODERATOR,
-        "question": question.name,
-        "label": label,
-        IS_POSITIVE: None if question.positive is None else label == question.positive,
+        "question": vote.question,
+        "label": vote.label,
+        IS_POSITIVE: vote.is_positive,
         "time": datetime.now(UTC).isoformat(),
     }
 
@@ -122,23 +172,38 @@ class Decision(BaseModel):
     )
 
     text: Text
-    label: str | bool | int = Field(description="A class, or whether the text should be flagged.")
+    label: str | bool | int = Field(
+        description="keep or remove, a class, or whether it should be flagged."
+    )
     annotator: str = Field(DEFAULT_MODERATOR, max_length=200, description="Who decided.")
-    question: str | None = Field(None, description="Which of several. By default toxicity.")
+    question: str | None = Field(
+        None, description="The one to correct. With none, it is a decision."
+    )
     context: Text | None = None
 
     def as_record(self, predictor: Predictor) -> Record:
-        names = predictor.names
-        if self.question is None and names[1:] and MAIN_QUESTION not in names:
-            raise Refusal(400, f"Name the question, such as {quoted(names[0])}.")
-        wanted = self.question or (MAIN_QUESTION if names[1:] else names[0])
-        question = predictor.manifest.questions[find_question(wanted, names)]
-        if isinstance(self.label, bool) and (positive := question.positive_index) is not None:
-            label = question.classes[positive if self.label else 1 - positive]
-        else:
-            label = find_class(cell(self.label), question.classes)
         context = self.context if predictor.manifest.uses_context else None
-        return record(question, label, self.text, context or "", self.annotator)
+        return record(self._vote(predictor), self.text, context or "", self.annotator)
+
+    def _vote(self, predictor: Predictor) -> Vote:
+        label, own = cell(self.label), _decided_by(predictor)
+        if self.question is not None:
+            question = predictor.manifest.questions[find_question(self.question, predictor.names)]
+            if isinstance(self.label, bool) and (positive := question.positive_index) is not None:
+                label = question.classes[positive if self.label else 1 - positive]
+            return question_vote(predictor, question, find_class(label, question.classes))
+        if own and own.positive is None:
+            return Vote(own.name, find_class(label, own.classes), None)
+        if (
+            own
+            and not isinstance(self.label, bool)
+            and label_key(label) in map(label_key, own.classes)
+        ):
+            return decision_vote(predictor, find_class(label, own.classes) == own.positive)
+        is_removed = removes(label) if yes_or_no(label) is None else yes_or_no(label) == "yes"
+        if is_removed is None:
+            raise unknown("label", label, [*(own.classes if own else ()), KEEP, REMOVE])
+        return decision_vote(predictor, is_removed)
 
 
 class Stored(BaseModel):

@@ -6,11 +6,12 @@ import numpy as np
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
+from annobert.core.contract import Panel
+from annobert.core.predictor import Predictor
 from annobert.data.labels import find_question
 from annobert.evaluation.why import most_alarmed, word_spans
-from annobert.inference.contract import Panel
-from annobert.inference.predictor import Predictor
 from annobert.server.batcher import Batcher
+from annobert.server.gate import Needs
 from annobert.server.native import predictions
 from annobert.server.refusals import Refusal
 from annobert.server.service import Service
@@ -41,10 +42,9 @@ def routes(service: Service, batcher: Batcher) -> APIRouter:
     router = APIRouter()
 
     @router.post("/explain")
+    @Needs(queue=True)
     async def explain(request: ExplainRequest) -> dict[str, Any]:
-        """Every question's answer and threshold for each who is asked, and the words that
-        mattered.
-        """
+        """Each question's answer and threshold for those asked, and the words that mattered."""
         served = service.current
         predictor, count = served.predictor, len(served.predictor.names)
         (text,), (context,) = predictor.checked_inputs([request.text], [request.context or ""])
@@ -52,7 +52,10 @@ def routes(service: Service, batcher: Batcher) -> APIRouter:
             raise Refusal(400, "Give a text to explain.")
         asked = [Who(), *request.ask]
         panels = [panel for who in asked for panel in predictor.panels(who.annotator, who.group)]
-        shares = await batcher.ask(predictor, [text], [context], panels)
+        shares, cautions = await batcher.ask(predictor, [text], [context], panels)
+        caution = cautions.get(0)
+        if caution and caution.language:
+            raise Refusal(400, caution.message)
         answers = []
         for panel, own in zip(panels, shares, strict=True):
             question, rule = predictor.manifest.questions[panel.question], predictor.rule_for(panel)
@@ -67,7 +70,7 @@ def routes(service: Service, batcher: Batcher) -> APIRouter:
         )
         return {
             "version": served.version,
-            "caution": predictor.cautions([text], [context]).get(0),
+            "caution": caution and caution.message,
             "answers": [answers[start : start + count] for start in range(0, len(answers), count)],
             "words": {"question": question.name, "label": label, "parts": parts},
         }
@@ -83,7 +86,8 @@ async def _parts(
     async def shares(texts: list[str]) -> np.ndarray:
         # A blank gets no answer, and is what is left of a text of one word.
         filled = [one if one.strip() else "." for one in texts]
-        return (await batcher.ask(predictor, filled, [context] * len(texts), [panel]))[0][:, label]
+        answers = await batcher.ask(predictor, filled, [context] * len(texts), [panel])
+        return np.nan_to_num(answers.shares[0][:, label])
 
     inputs = predictor.backend.inputs
     passages = inputs.passages(text, context) if inputs else [(0, len(text))]

@@ -1,98 +1,139 @@
-"""What every request passes before its body is parsed: the key, the origin, the load and the
-size.
-"""
+"""What every request passes before it reaches its route: the host, key, origin, load and size."""
 
 import asyncio
 import hmac
+import ipaddress
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Collection, Coroutine, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
+from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from annobert.server.batch_calls import answer_batch
+from annobert import limits
 from annobert.server.batcher import Batcher
-from annobert.server.bodies import as_strict_json, read_body
+from annobert.server.bodies import as_strict_json, read_body, without_half_characters
 from annobert.server.monitoring import Metrics
-from annobert.server.pages import STATIC_PATHS
-from annobert.server.refusals import (
-    BATCH_PATHS,
-    OPENAI_PATH,
-    PERSPECTIVE_PATH,
-    SUGGEST_PATH,
-    Refusal,
-    busy,
-)
+from annobert.server.refusals import Refusal, busy
 
-_SCORING = ("/predict", "/explain", PERSPECTIVE_PATH, OPENAI_PATH)
-_STORING = ("/feedback", SUGGEST_PATH)
-# These tell nothing of the model, and a browser or a load balancer asks for them with no key.
-_OPEN = ("/", "/health", "/docs", "/openapi.json", "/$discovery/rest", *STATIC_PATHS)
-_COUNTED = (*_SCORING, *_STORING, *_OPEN, *BATCH_PATHS, "/model", "/metrics")
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """A route declares these as a decorator. One that declares nothing gets the strictest."""
+
+    key: bool = True
+    # Whether it is refused at once while the model's queue is full.
+    queue: bool = False
+    # "json" for strict JSON, "json5" for all that Google takes, or "raw".
+    body: str = "json"
+    body_bytes: int = limits.REQUEST_BYTES
+
+    def __call__(self, endpoint: Endpoint) -> Endpoint:
+        endpoint.needs = self  # type: ignore[attr-defined]
+        return endpoint
+
+
+# For routes that tell nothing of the model, which a browser or a load balancer asks with no key.
+OPEN = Needs(key=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Access:
+    key: str | None = None
+    # Other sites whose pages may call the server.
+    origins: Collection[str] = ()
+    # The names, besides loopback's, that a server with no key answers to. "*" is any.
+    hosts: Collection[str] = ()
 
 
 class Gate:
     def __init__(
-        self, app: ASGIApp, key: str | None, origins: list[str], batcher: Batcher, metrics: Metrics
+        self,
+        app: ASGIApp,
+        routes: Sequence[BaseRoute],
+        access: Access,
+        batcher: Batcher,
+        metrics: Metrics,
     ) -> None:
-        self._app, self._key, self._origins = app, key, origins
+        self._app, self._routes, self._access = app, routes, access
         self._batcher, self._metrics = batcher, metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        start, path, request = time.perf_counter(), scope["path"], Request(scope, receive)
-        route = path if path in _COUNTED else "other"
+        start, request = time.perf_counter(), Request(scope, receive)
+        route: Any = next(
+            (one for one in self._routes if one.matches(scope)[0] == Match.FULL), None
+        )
+        name, needs = (
+            (route.path, getattr(route.endpoint, "needs", Needs())) if route else ("other", Needs())
+        )
 
         async def counting(message: Message) -> None:
             if message["type"] == "http.response.start":
-                self._metrics.requests.labels(route, message["status"]).inc()
-                self._metrics.seconds.labels(route).observe(time.perf_counter() - start)
+                self._metrics.requests.labels(name, message["status"]).inc()
+                self._metrics.seconds.labels(name).observe(time.perf_counter() - start)
             await send(message)
 
         try:
-            body = await self._admit(request, path)
-            await _unless_the_client_leaves(self._answer(request, body, counting), receive)
+            self._admit(request, needs)
+            body = await read_body(request, needs.body_bytes) if route else b""
+            await _unless_the_client_leaves(self._answer(scope, needs, body, counting), receive)
         except Refusal as refusal:
-            await refusal.response(path)(scope, receive, counting)
+            await refusal.response(scope["path"])(scope, receive, counting)
         except ClientDisconnect:
             pass
 
-    async def _answer(self, request: Request, body: bytes, send: Send) -> None:
-        scope = request.scope
+    async def _answer(self, scope: Scope, needs: Needs, body: bytes, send: Send) -> None:
+        if needs.body != "raw":
+            body = without_half_characters(as_strict_json(body) if needs.body == "json5" else body)
+            # Bots often send JSON with no content type, and Perspective takes it.
+            MutableHeaders(scope=scope)["content-type"] = "application/json"
         unread: asyncio.Queue[Message] = asyncio.Queue()
-        if scope["path"] in BATCH_PATHS:
-            return await (await answer_batch(self, request, body))(scope, unread.get, send)
-        is_googles = scope["path"] in (PERSPECTIVE_PATH, SUGGEST_PATH)
-        unread.put_nowait(
-            {"type": "http.request", "body": as_strict_json(body) if is_googles else body}
-        )
-        # Bots often send JSON with no content type, and Perspective takes it.
-        MutableHeaders(scope=scope)["content-type"] = "application/json"
-        return await self._app(scope, unread.get, send)
+        unread.put_nowait({"type": "http.request", "body": body})
+        await self._app(scope, unread.get, send)
 
-    async def _admit(self, request: Request, path: str) -> bytes:
-        # A batch's key may be in its parts, each of which comes through here.
-        if path not in _OPEN and path not in BATCH_PATHS and not self._has_key(request):
+    def _admit(self, request: Request, needs: Needs) -> None:
+        if self._access.key is None and not self._is_own_host(request):
+            raise Refusal(
+                403,
+                "This server has no key, so it answers only at its own address. Its operator can "
+                "set ANNOBERT_API_KEY, or add this name with --allow-host.",
+            )
+        if needs.key and not self._has_key(request):
             raise Refusal(401, "The API key is missing or wrong.")
-        if path in _STORING and self._is_from_another_site(request):
-            raise Refusal(403, "Only a page that --allow-origin lists may send decisions.")
-        if path in _SCORING and self._batcher.is_full:
+        if request.method not in ("GET", "HEAD") and self._is_from_another_site(request):
+            raise Refusal(403, "Only a page that --allow-origin lists may call this server.")
+        if needs.queue and self._batcher.is_full:
             raise busy()
-        return await read_body(request) if path in (*_SCORING, *_STORING, *BATCH_PATHS) else b""
+
+    def _is_own_host(self, request: Request) -> bool:
+        """Another site's name can be made to lead to loopback, which would make its pages ours."""
+        header, allowed = request.headers.get("host", "localhost").lower(), self._access.hosts
+        host = header[1:].partition("]")[0] if header.startswith("[") else header.partition(":")[0]
+        if host == "localhost" or host in allowed or header in allowed or "*" in allowed:
+            return True
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return False
 
     def _is_from_another_site(self, request: Request) -> bool:
         """Any page that a moderator visits could otherwise post to a server on their machine."""
-        headers = request.headers
+        headers, allowed = request.headers, self._access.origins
         origin = headers.get("origin")
         if origin is None or headers.get("sec-fetch-site") == "same-origin":
             return False
         is_own = origin.partition("://")[2] == headers.get("host")
-        return not (is_own or origin in self._origins or "*" in self._origins)
+        return not (is_own or origin in allowed or "*" in allowed)
 
     def _has_key(self, request: Request) -> bool:
-        if self._key is None:
+        if (key := self._access.key) is None:
             return True
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         offered = (
@@ -100,7 +141,7 @@ class Gate:
             request.headers.get("x-goog-api-key", ""),
             request.query_params.get("key", ""),
         )
-        return any(hmac.compare_digest(one.encode(), self._key.encode()) for one in offered)
+        return any(hmac.compare_digest(one.encode(), key.encode()) for one in offered)
 
 
 async def _unless_the_client_leaves(

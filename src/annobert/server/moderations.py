@@ -3,13 +3,18 @@
 import uuid
 from typing import Any, Literal
 
+import numpy as np
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict
 
-from annobert.server.aliases import CATEGORIES
+from annobert.core.served_names import CATEGORIES, TOXICITY
 from annobert.server.batcher import Batcher
+from annobert.server.gate import Needs
 from annobert.server.refusals import OPENAI_PATH, Refusal
 from annobert.server.service import Service
+
+# No question covers this category alone, and these two do together.
+_HATEFUL_THREAT, _ITS_PARTS = "hate/threatening", ("hate", "violence")
 
 
 class Part(BaseModel):
@@ -23,49 +28,62 @@ class ModerationRequest(BaseModel):
     input: str | list[str] | list[Part]
     model: str | None = None
 
+    @property
+    def parts(self) -> list[Part]:
+        return [one for one in self.input if isinstance(one, Part)]
+
     def texts(self) -> list[str]:
         """Typed parts are one input between them, and get one result."""
-        entries = [self.input] if isinstance(self.input, str) else self.input
-        parts = [entry for entry in entries if isinstance(entry, Part)]
-        if any(part.type != "text" or part.text is None for part in parts):
-            raise Refusal(400, "This server reads only text: each part needs type and text.")
-        if parts:
-            return ["\n".join(part.text or "" for part in parts)]
-        return [entry for entry in entries if isinstance(entry, str)]
+        if not self.parts:
+            return [self.input] if isinstance(self.input, str) else list(map(str, self.input))
+        texts = [part.text for part in self.parts if part.type == "text" and part.text is not None]
+        if not texts:
+            raise Refusal(400, "This server reads only text, and the input has none.")
+        return ["\n".join(texts)]
 
 
 def routes(service: Service, batcher: Batcher) -> APIRouter:
     router = APIRouter(tags=["OpenAI"])
 
     @router.post(OPENAI_PATH)
+    @Needs(queue=True)
     async def moderate(request: ModerationRequest) -> dict[str, Any]:
         """A category that no class answers to is false with a score of 0, and is listed."""
         served, texts = service.current, request.texts()
-        if not (categories := served.categories):
+        # Abuse that fits no category, such as swearing at nobody in particular, is still flagged.
+        aliases = {n: one for n, one in served.aliases.items() if n in CATEGORIES or n == TOXICITY}
+        if not aliases:
             raise Refusal(400, "No class answers to a category. Serve with --category NAME=CLASS.")
-        panels = [alias.panel for alias in categories.values()]
-        answers = await batcher.ask(served.predictor, texts, None, panels)
-        scores = {name: [0.0] * len(texts) for name in CATEGORIES}
-        flags = {name: [False] * len(texts) for name in CATEGORIES}
-        for (name, alias), answer in zip(categories.items(), answers, strict=True):
+        panels = [alias.panel for alias in aliases.values()]
+        answers, cautions = await batcher.ask(served.predictor, texts, None, panels)
+        scores, flags = {}, {}
+        for (name, alias), answer in zip(aliases.items(), answers, strict=True):
             scores[name], flags[name] = alias.scores(answer), alias.flags(answer).tolist()
-        inputs = {name: ["text"] * (name in categories) for name in CATEGORIES}
-        results = [
-            {
+        if _HATEFUL_THREAT not in scores and all(part in scores for part in _ITS_PARTS):
+            for own in (scores, flags):
+                own[_HATEFUL_THREAT] = np.min([own[part] for part in _ITS_PARTS], axis=0).tolist()
+        results = []
+        for at in range(len(texts)):
+            caution = cautions.get(at)
+            scored = () if caution and caution.language else scores
+            result = {
                 "flagged": any(own[at] for own in flags.values()),
-                "categories": {name: own[at] for name, own in flags.items()},
-                "category_scores": {name: own[at] for name, own in scores.items()},
-                "category_applied_input_types": inputs,
+                "categories": {name: name in scored and flags[name][at] for name in CATEGORIES},
+                "category_scores": {
+                    name: scores[name][at] if name in scored else 0.0 for name in CATEGORIES
+                },
+                "category_applied_input_types": {
+                    name: ["text"] * (name in scored) for name in CATEGORIES
+                },
             }
-            for at in range(len(texts))
-        ]
-        for at, caution in served.predictor.cautions(texts, [""] * len(texts)).items():
-            results[at]["caution"] = caution
+            results.append(result | ({"caution": caution.message} if caution else {}))
+        if any(part.type == "image_url" for part in request.parts):
+            results[0]["unchecked_input_types"] = ["image"]
         return {
             "id": f"modr-{uuid.uuid4().hex}",
             "model": "annobert",
             "results": results,
-            "unscored_categories": [name for name in CATEGORIES if name not in categories],
+            "unscored_categories": [name for name in CATEGORIES if name not in scores],
         }
 
     return router

@@ -1,6 +1,19 @@
 """What the server counts, for Prometheus."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+import os
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.multiprocess import MultiProcessCollector
+
+# Where this names a folder, every worker keeps its counts there.
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
 
 class Metrics:
@@ -20,7 +33,17 @@ class Metrics:
             registry=registry,
         )
         self.waiting = Gauge(
-            "annobert_waiting_texts", "Work in the queue, as short texts.", registry=registry
+            "annobert_waiting_texts",
+            "Work in the queue, as short texts.",
+            multiprocess_mode="livesum",
+            registry=registry,
         )
         self.reloads = Counter("annobert_reloads", "New models.", ["result"], registry=registry)
         self.feedback = Counter("annobert_feedback", "Decisions stored.", registry=registry)
+
+    def text(self) -> bytes:
+        """With several workers, the counts are the sums of them all."""
+        if SHARED_FOLDER not in os.environ:
+            return generate_latest(self.registry)
+        MultiProcessCollector(shared := CollectorRegistry())
+        return generate_latest(shared)

@@ -7,12 +7,13 @@ from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from annobert.arrays import Floats
+from annobert.core.manifest import Question
+from annobert.core.thresholds import Rule
 from annobert.data.labels import find_question, scale_values
-from annobert.decision.rules import Rule
-from annobert.inference.manifest import Question
 from annobert.server.batcher import Batcher
+from annobert.server.gate import Needs
 from annobert.server.service import Service
+from annobert.support.arrays import Floats
 
 Threshold = Annotated[float, Field(ge=0, le=1)]
 
@@ -36,7 +37,9 @@ class PredictRequest(BaseModel):
 
 
 class Prediction(BaseModel):
-    label: str | None = Field(description="Null for a blank text, which has no probabilities.")
+    label: str | None = Field(
+        description="Null for a text that is blank, or in a language that is not read."
+    )
     probabilities: dict[str, float] = Field(description="Each class's p_.")
     rating: float | None = Field(None, description="The expected rating, on a scale.")
     caution: str | None = Field(None, description="Why the text was not read whole or well.")
@@ -56,6 +59,7 @@ class QuestionFacts(BaseModel):
     classes: list[str]
     positive: str | None
     threshold: float | None
+    wording: str | None = Field(description="The rule that it asks about, if it was given one.")
 
 
 class ModelFacts(BaseModel):
@@ -69,6 +73,10 @@ class ModelFacts(BaseModel):
     groups: dict[str, list[str]]
     questions: list[QuestionFacts]
     attributes: dict[str, list[str]] = Field(description="The values that a profile can name.")
+    languages: list[str] = Field(description="Empty for a model that does not record them.")
+    served_as: dict[str, str] = Field(
+        description="The question behind each attribute and category."
+    )
     has_views: bool = Field(description="Whether the answer depends on who is asked.")
     predicts_votes: bool = Field(description="Whether a probability is a share of votes.")
     uses_context: bool
@@ -80,6 +88,7 @@ def routes(service: Service, batcher: Batcher, *, takes_feedback: bool) -> APIRo
     router = APIRouter()
 
     @router.post("/predict", response_model=PredictReply)
+    @Needs(queue=True)
     async def predict(request: PredictRequest) -> JSONResponse:
         """A prediction for each text, in order."""
         predictor = service.current.predictor
@@ -87,15 +96,14 @@ def routes(service: Service, batcher: Batcher, *, takes_feedback: bool) -> APIRo
         if request.question is not None:
             panels = [panels[find_question(request.question, predictor.names)]]
         rules = [predictor.rule_for(panel, request.threshold) for panel in panels]
-        answers = await batcher.ask(predictor, request.texts, request.context, panels)
+        answers, cautions = await batcher.ask(predictor, request.texts, request.context, panels)
         asked = [predictor.manifest.questions[panel.question] for panel in panels]
         rows: list[dict[str, Any]] = [
             own[0] if len(own) == 1 else {"questions": dict(zip(predictor.names, own, strict=True))}
             for own in zip(*map(predictions, asked, rules, answers), strict=True)
         ]
-        contexts = request.context or [""] * len(rows)
-        for at, caution in predictor.cautions(request.texts, contexts).items():
-            rows[at]["caution"] = caution
+        for at, caution in cautions.items():
+            rows[at]["caution"] = caution.message
         return JSONResponse({"predictions": rows})
 
     @router.get("/model")
@@ -109,6 +117,7 @@ def routes(service: Service, batcher: Batcher, *, takes_feedback: bool) -> APIRo
                 classes=list(one.classes),
                 positive=one.positive,
                 threshold=one.rule.threshold,
+                wording=one.wording,
             )
             for one in manifest.questions
         ]
@@ -122,6 +131,8 @@ def routes(service: Service, batcher: Batcher, *, takes_feedback: bool) -> APIRo
             groups=manifest.groups,
             questions=questions,
             attributes=manifest.attributes,
+            languages=list(manifest.languages),
+            served_as={name: one.question.name for name, one in served.aliases.items()},
             has_views=served.predictor.has_views and len(manifest.annotators) > 1,
             predicts_votes=manifest.settings.kind.predicts_votes,
             uses_context=manifest.uses_context,

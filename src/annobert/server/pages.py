@@ -5,6 +5,8 @@ from pathlib import PurePosixPath
 
 from fastapi import APIRouter, HTTPException, Response
 
+from annobert.server.gate import OPEN
+
 _FOLDER = files(__package__) / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 STATIC_PATHS = sorted(f"/static/{one.name}" for one in _FOLDER.iterdir())
@@ -19,6 +21,7 @@ def routes() -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     @router.get("/static/{name}")
+    @OPEN
     async def static(name: str) -> Response:
         if f"/static/{name}" not in STATIC_PATHS:
             raise HTTPException(404)
@@ -26,10 +29,12 @@ def routes() -> APIRouter:
         return Response((_FOLDER / name).read_bytes(), headers=_HEADERS, media_type=kind)
 
     @router.get("/")
+    @OPEN
     async def moderate() -> Response:
         return await static("page.html")
 
     @router.get("/docs")
+    @OPEN
     async def docs() -> Response:
         return await static("docs.html")
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from itertools import accumulate, pairwise
 from typing import Annotated, Any, Literal
 
@@ -10,19 +11,28 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from annobert import limits
+from annobert.core.served_names import TOXICITY, attribute_meant
+from annobert.data.cells import cell
 from annobert.errors import listed, quoted
-from annobert.inference.manifest import Question
-from annobert.io.sources.source import cell
-from annobert.server.aliases import Alias
 from annobert.server.batcher import Batcher
-from annobert.server.decisions import FeedbackFile, record, require_file
+from annobert.server.decisions import (
+    FeedbackFile,
+    Vote,
+    decision_vote,
+    question_vote,
+    record,
+    require_file,
+)
+from annobert.server.gate import OPEN, Needs
 from annobert.server.refusals import BATCH_PATHS, PERSPECTIVE_PATH, SUGGEST_PATH, Refusal
-from annobert.server.service import Served, Service
+from annobert.server.service import Alias, Served, Service
+from annobert.text.cleaning import plain_text
+from annobert.text.languages import likeliest_language
 
 _SENTENCE_END = re.compile(r"[.!?\n\u3002]\s+(?=\S)")
 _RUN_OF_WORDS = re.compile(r"(?<!\S)(?:\S++\s++){50}(?=(?:\S++\s++){10})")
 _MOST_SPANS = 100
-# Whether each means that the comment was harmful.
+# For each of Coral's decisions, whether it means that the comment was harmful.
 _CORAL_DECISIONS = {"APPROVED": False, "DELETED": True, "REJECTED": True}
 
 Echoed = Annotated[str, AfterValidator(cell)]
@@ -36,7 +46,7 @@ class _Message(BaseModel):
 
 class TextEntry(_Message):
     text: Echoed | None = None
-    type: Literal["PLAIN_TEXT", "TEXT_TYPE_UNSPECIFIED"] | None = None
+    type: Literal["PLAIN_TEXT", "HTML", "TEXT_TYPE_UNSPECIFIED"] | None = None
 
 
 class ArticleAndParent(_Message):
@@ -82,8 +92,13 @@ class Score(_Message):
     value: float = Field(0, ge=0, le=1)
 
 
+class SpanScore(_Message):
+    score: Score = Score(value=0)
+
+
 class AttributeScores(_Message):
     summary_score: Score | None = None
+    span_scores: list[SpanScore] | None = None
 
 
 class SuggestCommentScoreRequest(_Message):
@@ -100,34 +115,46 @@ def routes(service: Service, batcher: Batcher, file: FeedbackFile | None) -> API
     router = APIRouter(tags=["Perspective"])
 
     @router.post(PERSPECTIVE_PATH)
+    @Needs(queue=True, body="json5")
     async def analyze(request: AnalyzeCommentRequest) -> dict[str, Any]:
-        """Score a comment for the attributes that the server was started with."""
-        predictor, attributes = (served := service.current).predictor, served.attributes
-        text, wanted = _comment(request.comment), _wanted(request, attributes)
-        parts = _sentences(text) if request.span_annotations else [text]
-        texts = [text, *parts] if parts[1:] else [text]
+        """Score a comment for the attributes that the model answers to."""
+        predictor = (served := service.current).predictor
+        typed, wanted = _comment(request.comment), _wanted(request, served)
+        parts = _sentences(typed) if request.span_annotations else [typed]
+        texts = [typed, *parts] if parts[1:] else [typed]
+        if request.comment and request.comment.type == "HTML":
+            texts = list(map(plain_text, texts))
         context = request.context if predictor.manifest.uses_context else None
         contexts = [context.text()] * len(texts) if context else None
-        answers = await batcher.ask(
-            predictor, texts, contexts, [attributes[name].panel for name in wanted]
+        panels = [alias.panel for alias, _ in wanted.values()]
+        answers, cautions = await batcher.ask(predictor, texts, contexts, panels)
+        caution, readable = cautions.get(0), predictor.manifest.languages
+        declared = [request.languages] if isinstance(request.languages, str) else request.languages
+        found = (caution and caution.language) or (
+            likeliest_language(texts[0]) if readable else None
         )
+        if unread := _unread_languages(
+            declared or [], found, bool(caution and caution.language), readable
+        ):
+            if not request.drop_unsupported_attributes:
+                raise _language_refusal(next(iter(wanted), TOXICITY), unread, declared)
+            wanted = {}
         scores = {}
-        for (name, least), answer in zip(wanted.items(), answers, strict=True):
-            values = attributes[name].scores(answer)
+        for (name, (alias, least)), answer in zip(wanted.items(), answers, strict=False):
+            values = alias.scores(answer)
             if values[0] >= least:
                 spans = _spans(parts, values[-len(parts) :])
                 scores[name] = {"spanScores": spans, "summaryScore": _score(values[0])}
-        # No language is detected, and "und" is the code for saying so.
-        languages = request.languages or "und"
-        reply: dict[str, Any] = {
-            "attributeScores": scores,
-            "languages": [languages] if isinstance(languages, str) else languages,
-        }
-        if caution := predictor.cautions([text], contexts[:1] if contexts else [""]):
-            reply["caution"] = caution[0]
-        return reply | _token(request.client_token)
+        # "und" is the code for a language that could not be told.
+        detected = [found or "und"]
+        reply: dict[str, Any] = {"attributeScores": scores, "languages": declared or detected}
+        reply |= {"detectedLanguages": detected} if found else {}
+        return (
+            reply | ({"caution": caution.message} if caution else {}) | _token(request.client_token)
+        )
 
     @router.post(SUGGEST_PATH)
+    @Needs(body="json5")
     async def suggest_score(request: SuggestCommentScoreRequest) -> dict[str, Any]:
         """Store a moderator's decision, if the server was started with --feedback."""
         storing, served = require_file(file), service.current
@@ -135,14 +162,18 @@ def routes(service: Service, batcher: Batcher, file: FeedbackFile | None) -> API
         uses_context = served.predictor.manifest.uses_context
         context = request.context.text() if request.context and uses_context else ""
         text = _comment(request.comment)
-        decisions = [_suggested(served, *pair) for pair in (request.attribute_scores or {}).items()]
-        if not decisions:
-            raise Refusal(400, "Missing attribute_scores.")
         who = request.community_id or ""
-        await storing.store([record(*decision, text, context, who) for decision in decisions])
+        records = [
+            record(_suggested(served, name, scores), text, context, who)
+            for name, scores in (request.attribute_scores or {}).items()
+        ]
+        if not records:
+            raise Refusal(400, "Missing attribute_scores.")
+        await storing.store(records)
         return _token(request.client_token)
 
     @router.get("/$discovery/rest")
+    @OPEN
     async def discovery(request: Request, version: str = "v1alpha1") -> dict[str, Any]:
         """Google's clients read this first, and take the call's address from it."""
         if version != "v1alpha1":
@@ -156,25 +187,53 @@ def _token(client_token: str | None) -> dict[str, str]:
     return {"clientToken": client_token} if client_token else {}
 
 
-def _suggested(served: Served, name: str, scores: AttributeScores) -> tuple[Question, str]:
-    """Coral sends its decisions as APPROVED and DELETED, which are about toxicity."""
-    if scores.summary_score is None:
-        raise Refusal(400, f"{quoted(name)} needs a summaryScore.")
-    is_harmful = scores.summary_score.value >= 0.5
-    if name not in served.attributes and name in _CORAL_DECISIONS:
-        name, is_harmful = "TOXICITY", _CORAL_DECISIONS[name] == is_harmful
-    if name not in served.attributes:
+def _unread_languages(
+    declared: list[str], found: str | None, is_foreign: bool, readable: Collection[str]
+) -> list[str]:
+    """A site declares one language for all its comments, so the comment's own counts first."""
+    if is_foreign:
+        return [str(found)]
+    codes = {re.split("[-_]", one.lower())[0] for one in declared} - {"und", ""}
+    return declared if readable and codes and not {found, *codes} & set(readable) else []
+
+
+def _language_refusal(attribute: str, languages: list[str], declared: list[str] | None) -> Refusal:
+    field = "requestedLanguages" if languages == declared else "detectedLanguages"
+    return Refusal(
+        400,
+        f"Attribute {attribute} does not support request languages: {', '.join(languages)}",
+        "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
+        languageNotSupportedByAttributeError={field: languages, "attribute": attribute},
+    )
+
+
+def _suggested(served: Served, name: str, scores: AttributeScores) -> Vote:
+    """Coral sends its moderators' decisions as TOXICITY, or else as APPROVED and DELETED."""
+    given = (
+        [scores.summary_score]
+        if scores.summary_score
+        else [one.score for one in scores.span_scores or ()]
+    )
+    if not given:
+        raise Refusal(400, f"{quoted(name)} needs a summaryScore or spanScores.")
+    is_harmful, alias = max(one.value for one in given) >= 0.5, served.attribute(name)
+    if alias is None and name in _CORAL_DECISIONS:
+        name, is_harmful = TOXICITY, _CORAL_DECISIONS[name] == is_harmful
+        alias = served.attribute(name)
+    if attribute_meant(name) == TOXICITY and (alias is None or alias.question.positive):
+        return decision_vote(served.predictor, is_harmful)
+    if alias is None:
         raise Refusal(
             400,
             f"Unknown attribute: {quoted(name)}. This server answers to "
-            f"{listed(served.attributes)}.",
+            f"{listed(served.attributes, 20)}.",
         )
-    alias = served.attributes[name]
-    question = served.predictor.manifest.questions[alias.panel.question]
-    meant = [c for at, c in enumerate(question.classes) if (at in alias.classes) == is_harmful]
+    meant = [
+        c for at, c in enumerate(alias.question.classes) if (at in alias.classes) == is_harmful
+    ]
     if len(meant) != 1:
         raise Refusal(400, f"That score could mean any of {listed(meant)}. Send one to /feedback.")
-    return question, meant[0]
+    return question_vote(served.predictor, alias.question, meant[0])
 
 
 def _comment(comment: TextEntry | None) -> str:
@@ -187,20 +246,24 @@ def _comment(comment: TextEntry | None) -> str:
     return text
 
 
-def _wanted(request: AnalyzeCommentRequest, attributes: dict[str, Alias]) -> dict[str, float]:
+def _wanted(request: AnalyzeCommentRequest, served: Served) -> dict[str, tuple[Alias, float]]:
     """Each attribute to score, with the least score to report."""
     asked = request.requested_attributes
     if not asked:
         raise Refusal(400, "Missing requested_attributes.", "NO_REQUESTED_ATTRIBUTES")
-    if unknown := [name for name in asked if name not in attributes]:
-        if not request.drop_unsupported_attributes:
-            raise Refusal(
-                400,
-                f"Unknown requested attribute: {listed(unknown)}. This server answers to "
-                f"{listed(attributes)}. Its operator can add one with --attribute NAME=CLASS.",
-            )
-        asked = {name: own for name, own in asked.items() if name in attributes}
-    return {name: (own and own.score_threshold) or 0.0 for name, own in asked.items()}
+    unknown = [name for name in asked if not served.attribute(name)]
+    if unknown and not request.drop_unsupported_attributes:
+        raise Refusal(
+            400,
+            f"Unknown requested attribute: {listed(unknown)}. This server answers to "
+            f"{listed(served.attributes, 20)}. Its operator can add one with --attribute "
+            "NAME=CLASS.",
+        )
+    return {
+        name: (alias, (own and own.score_threshold) or 0.0)
+        for name, own in asked.items()
+        if (alias := served.attribute(name))
+    }
 
 
 def _sentences(text: str) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi.responses import JSONResponse
 
-from annobert.io.sources.source import cell
+from annobert.data.cells import cell
 
 PERSPECTIVE_PATH = "/v1alpha1/comments:analyze"
 SUGGEST_PATH = "/v1alpha1/comments:suggestscore"
@@ -25,10 +25,13 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 
 class Refusal(Exception):
-    """`kind` is Perspective's errorType."""
+    """`kind` is Perspective's errorType, and `details` are its other fields."""
 
-    def __init__(self, status: int, message: str, kind: str = "INVALID_REQUEST") -> None:
+    def __init__(
+        self, status: int, message: str, kind: str = "INVALID_REQUEST", **details: Any
+    ) -> None:
         super().__init__(message)
+        self._details = details
         self.status, self.message, self.kind = status, cell(message), kind
 
     def response(self, path: str) -> JSONResponse:
@@ -36,7 +39,9 @@ class Refusal(Exception):
         if path.startswith(("/v1alpha1/", "/$discovery/", "/batch")):
             error |= {"code": status, "status": _GOOGLE_STATUS.get(status, "INVALID_ARGUMENT")}
             if status == 400:
-                error["details"] = [{"@type": _GOOGLE_DETAIL, "errorType": self.kind}]
+                error["details"] = [
+                    {"@type": _GOOGLE_DETAIL, "errorType": self.kind, **self._details}
+                ]
         elif path.startswith("/v1/"):
             kind = _OPENAI_TYPES.get(status, "invalid_request_error")
             error |= {"type": kind, "param": None, "code": _OPENAI_CODES.get(status)}

@@ -6,14 +6,14 @@ import socket
 import uvicorn
 from fastapi import FastAPI
 
-from annobert import console
 from annobert.errors import AnnoBERTError
+from annobert.support import console
 
 _SECONDS_TO_FINISH = 60
 
 
 def bind(host: str, port: int, *, is_guarded: bool) -> socket.socket:
-    """Done before the model loads, so that a taken port is found at once."""
+    """This comes before the model loads, so that a taken port is found at once."""
     try:
         family, kind, protocol, _, address = socket.getaddrinfo(
             host, port, type=socket.SOCK_STREAM
@@ -32,9 +32,12 @@ def bind(host: str, port: int, *, is_guarded: bool) -> socket.socket:
         ) from error
 
 
-def run(app: FastAPI, listener: socket.socket) -> None:
+def say_where(listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     console.note(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}")
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
     # An access log would hold Perspective's key, which travels in the address.
     config = uvicorn.Config(
         app,

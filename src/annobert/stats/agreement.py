@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from annobert.arrays import Floats, Ints
 from annobert.stats.metrics import ratio
+from annobert.support.arrays import Floats, Ints
 
 
 def _count(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:

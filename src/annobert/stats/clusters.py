@@ -5,7 +5,7 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_score
 
-from annobert.arrays import Floats, Ints
+from annobert.support.arrays import Floats, Ints
 
 _MOST_CLUSTERS = 6
 _SILHOUETTE_SAMPLE = 2000

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from annobert.arrays import Bools, Floats, Ints
 from annobert.stats import metrics
+from annobert.support.arrays import Bools, Floats, Ints
 
 BETTER, WORSE, UNCLEAR = "better", "worse", "no clear difference"
 # The chance of calling equally good models different in a given direction, over all scores.

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from annobert.arrays import Floats, Ints
 from annobert.data.coded import tally
+from annobert.support.arrays import Floats, Ints
 
 _ITERATIONS = 100
 _TOLERANCE = 1e-5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from annobert.arrays import Floats, Ints
 from annobert.stats.metrics import ratio
+from annobert.support.arrays import Floats, Ints
 
 Z = 1.96
 

@@ -6,8 +6,8 @@ import numpy as np
 import scipy  # Loads scipy.stats on first use, which predicting would wait half a second for.
 from numpy.typing import ArrayLike
 
-from annobert.arrays import Bools, Floats, Ints
 from annobert.data.coded import tally
+from annobert.support.arrays import Bools, Floats, Ints
 
 RESAMPLES = 1000
 _CALIBRATION_BINS = 10

@@ -11,8 +11,8 @@ from itertools import product
 import numpy as np
 from scipy.special import gammaln, log_softmax, logsumexp
 
-from annobert.arrays import Floats, Ints
 from annobert.stats.regression import fit_softmax
+from annobert.support.arrays import Floats, Ints
 
 _BIAS_SPREAD = 1.0
 _SLOPE_SPREAD = 0.15

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from annobert.arrays import Floats, Ints
+from annobert.support.arrays import Floats, Ints
 
 
 def fit_softmax(

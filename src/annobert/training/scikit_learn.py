@@ -8,17 +8,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from annobert.arrays import Floats
+from annobert.core.model import Model, predictor_of
+from annobert.data.cells import cell
 from annobert.data.dataset import Dataset
 from annobert.data.labels import label_key
 from annobert.errors import AnnoBERTError
-from annobert.files import PathLike
-from annobert.inference.model import Model, predictor_of
 from annobert.io.detection.part import UNNAMED
-from annobert.io.reading import read_from_keywords
-from annobert.io.sources.source import cell
+from annobert.io.read import read
 from annobert.settings import DEFAULT_ENCODER
-from annobert.training.pipeline import train_from_keywords
+from annobert.support.arrays import Floats
+from annobert.support.files import PathLike
+from annobert.training.train import train
 
 
 class JuryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -82,10 +82,10 @@ class JuryClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.unique(labels)
         rows = rows.assign(label=[cell(label) for label in labels], split="train")
         rows = rows if "annotator" in rows else rows.assign(annotator=UNNAMED)
-        data: Dataset = read_from_keywords(rows, format="long", repeats="last")
+        data: Dataset = read(rows, format="long", repeats="last")
         defaults = JuryClassifier().get_params()
         given = {name: own for name, own in self.get_params().items() if own != defaults[name]}
-        self.model_ = train_from_keywords(data, **{**(given.pop("settings", {})), **given})
+        self.model_ = train(data, **{**(given.pop("settings", {})), **given})
         return self
 
     def predict_proba(self, X: Any, annotators: Any = None) -> Floats:

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from annobert import console
 from annobert.annotators.consensus import consensus
-from annobert.arrays import Bools, Ints
 from annobert.data.coded import code_questions
 from annobert.data.dataset import (
     ANONYMOUS,
@@ -20,13 +18,15 @@ from annobert.data.dataset import (
 from annobert.data.labels import choose_positive
 from annobert.data.per_question import positive_for
 from annobert.data.splits import fingerprints, fold_numbers, validation_items
-from annobert.errors import AnnoBERTError, counted, listed, quoted
+from annobert.errors import AnnoBERTError, counted, listed, option, quoted
 from annobert.settings import Settings
-from annobert.wording import option
+from annobert.support import console
+from annobert.support.arrays import Bools, Ints
+from annobert.training.machines import is_tested_by_people, with_machines_as_annotators
 
 # With fewer positives than this, a threshold that is set on them is mostly luck.
 _ENOUGH_POSITIVES = 30
-_FEWEST_POSITIVES = 8
+FEWEST_POSITIVES = 8
 _FEW_ITEMS = 600
 
 
@@ -47,6 +47,7 @@ def partition(data: Dataset, settings: Settings, seen: NDArray[np.uint64] | None
     split = data.items["split"].to_numpy()
     held_out, usable = _roles(data, settings)
     seed = settings.seed if settings.split_seed is None else settings.split_seed
+    held_out = held_out & is_tested_by_people(data)
     has_dev, classes = bool(held_out.any()), strata(data)
     if has_dev:
         usable &= ~_copies_of(data, held_out, among=usable)
@@ -100,15 +101,17 @@ def _folds_needed(training: Dataset, validation: Dataset) -> int:
 def _can_be_held_out(
     data: Dataset, usable: Bools, classes: Ints, seen: NDArray[np.uint64] | None, *, warn: bool
 ) -> Bools:
-    """Not corrections, which are there to be learnt, nor texts that the start already knows."""
+    """Corrections are there to be learnt, and the start has learnt its own texts already."""
     corrected = set().union(*(one.corrected for one in each_question(data)))
+    # Only people's votes test a model, wherever there are any.
+    usable = usable & is_tested_by_people(data)
     plain = usable & ~data.items["item"].isin(corrected).to_numpy()
-    plain = plain if _positives(classes[plain]) >= _FEWEST_POSITIVES else usable
+    plain = plain if _positives(classes[plain]) >= FEWEST_POSITIVES else usable
     if seen is None:
         return plain
     hashes = fingerprints(data.items["text"].tolist(), contexts_of(data.items))
     fresh = plain & ~np.isin(hashes, seen)
-    if _positives(classes[fresh]) >= _FEWEST_POSITIVES:
+    if _positives(classes[fresh]) >= FEWEST_POSITIVES:
         return fresh
     if warn and fresh.sum() < 0.9 * plain.sum():
         console.warn(
@@ -183,7 +186,7 @@ def _prepared(data: Dataset, settings: Settings) -> Dataset:
             f"Every label is {listed(data.classes)}: with one class there is nothing to tell "
             "apart. Training needs at least two classes."
         )
-    if data.votes.empty:
+    if data.votes.empty and data.machine_votes.empty:
         console.note("The data has no votes, so its gold stands as those of one annotator, 'gold'.")
         votes = data.items.assign(annotator="gold", label=data.items["gold"])
         data = replace(data, votes=votes[["item", "annotator", "label"]])
@@ -194,6 +197,7 @@ def _prepared(data: Dataset, settings: Settings) -> Dataset:
     data = _with_corrections_as_everyones(_without_overturned(data, settings))
     if not data.annotators:
         data = replace(data, votes=data.votes.assign(annotator="anonymous"))
+    data = with_machines_as_annotators(data, settings)
     is_dev, usable = _roles(data, settings)
     gold = positions(data.items["gold"], data.classes)
     _check_classes(data, gold[usable], has_dev=bool(is_dev.any()))

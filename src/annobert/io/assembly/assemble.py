@@ -7,6 +7,7 @@ import pandas as pd
 
 from annobert.data import gold
 from annobert.data.dataset import ANONYMOUS, Dataset, positions, with_questions
+from annobert.data.labels import is_moderation
 from annobert.errors import AnnoBERTError, counted, listed, quoted
 from annobert.io.assembly import joining, times
 from annobert.io.assembly.attributes import attribute_table, find_attributes
@@ -15,9 +16,9 @@ from annobert.io.assembly.items import item_table
 from annobert.io.assembly.ledger import Ledger, describe_files, describe_left_out
 from annobert.io.assembly.questions import split_questions
 from annobert.io.assembly.repeats import latest_votes
-from annobert.io.assembly.voters import name_voters
+from annobert.io.assembly.voters import find_machines, name_voters
 from annobert.io.assembly.votes import Tally, tally_question
-from annobert.io.detection.part import UNNAMED, Part
+from annobert.io.detection.part import OVERRULES, UNNAMED, Part
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 
@@ -27,9 +28,9 @@ def assemble(parts: list[Part], people: list[Source], options: ReadOptions) -> D
     ledger = Ledger(parts)
     name_voters(parts, options)
     rows = joining.identify_items(joining.stack(parts), ledger)
-    rows = times.with_times(rows, options.date_order)
+    rows, options = find_machines(times.with_times(rows, options.date_order), options)
     tallies = _tallies(split_questions(rows, options, ledger), options, ledger)
-    votes = pd.concat(one.votes for one in tallies.values())
+    votes = pd.concat(own for one in tallies.values() for own in (one.votes, one.machine_votes))
 
     labelled = {
         *votes["item"].unique(),
@@ -39,7 +40,7 @@ def assemble(parts: list[Part], people: list[Source], options: ReadOptions) -> D
     texts = ledger.keep(rows[~rows["is_vote"]], is_labelled[~rows["is_vote"]], "no votes or gold")
     rows = rows if is_labelled.all() else rows[is_labelled]
     items = item_table(rows, options, ledger)
-    named = votes[votes["annotator"] != UNNAMED]
+    named = votes[~votes["annotator"].isin([UNNAMED, *(options.machines or ())])]
     attributes, used = find_attributes(rows, people, options, ledger)
     whole = Dataset(
         items=items,
@@ -50,6 +51,7 @@ def assemble(parts: list[Part], people: list[Source], options: ReadOptions) -> D
         has_splits=bool(options.test_weeks or rows["split"].ne("").any()),
         groups=find_groups(named, options),
         attributes=attribute_table(attributes, sorted(named["annotator"].unique()), ledger),
+        machines=options.machines or (),
         left_out=ledger.left_out(),
         files=ledger.files(
             pd.concat([t[["part", "row", "is_vote"]] for t in (votes, texts)]), used
@@ -72,7 +74,7 @@ def _tallies(
             tallies[name] = tally_question(rows, name, list(questions), options, ledger)
     files = listed(part.source.name for part in ledger.parts)
     has_votes = any(part.has_votes for part in ledger.parts)
-    if has_votes and all(one.votes.empty for one in tallies.values()):
+    if has_votes and all(one.votes.empty and one.machine_votes.empty for one in tallies.values()):
         why = " ".join(describe_left_out(ledger.left_out()))
         raise AnnoBERTError(f"No votes are left in {files}. {why}")
     if empty := [name for name, one in tallies.items() if not one.classes]:
@@ -97,10 +99,15 @@ def _question(
         )
 
     ids = whole.items["item"]
-    items = whole.items[ids.isin(votes["item"].unique()) | ids.isin(given.index)]
-    items = items.reset_index(drop=True)
+    is_peoples = ids.isin(votes["item"].unique()) | ids.isin(given.index)
+    is_its = is_peoples | ids.isin(tally.machine_votes["item"].unique())
+    items = whole.items[is_its].reset_index(drop=True)
     items.insert(2, "gold", gold.agreed_labels(items["item"], given, votes))
-    items.insert(4, "tied", items["gold"].isna())
+    items.insert(4, "tied", items["gold"].isna() & is_peoples[is_its].to_numpy())
+    against = votes.loc[votes[OVERRULES] == "true", ["item", "label"]]
+    upheld = against.merge(
+        items[["item", "gold"]], left_on=["item", "label"], right_on=["item", "gold"]
+    )
     votes = votes[["item", "annotator", "label"]].replace({"annotator": {UNNAMED: ANONYMOUS}})
     order = np.lexsort(
         (pd.factorize(votes["annotator"], sort=True)[0], positions(votes["item"], items["item"]))
@@ -118,6 +125,14 @@ def _question(
         latest_votes=latest,
         overturned=frozenset(overturned.index),
         corrected=frozenset(corrected),
+        overruled=frozenset([*corrected, *upheld["item"]]),
+        is_decision=name == ledger.decision
+        or (
+            len(tally.classes) == 2
+            and not ledger.decision
+            and any(map(is_moderation, tally.classes))
+        ),
+        machine_votes=tally.machine_votes[["item", "annotator", "label"]].reset_index(drop=True),
     )
 
 
@@ -126,6 +141,10 @@ def _summary(data: Dataset, *, is_only: bool) -> str:
     ties = f" ({tied:,} tied, with no gold)" if tied else ""
     is_anonymous = len(data.votes) and not data.annotators
     people = " with no ids" if is_anonymous else f", {counted(len(data.annotators), 'annotator')}"
+    if len(data.machine_votes):
+        people += (
+            f"; {counted(len(data.machine_votes), 'vote')} by the machine {listed(data.machines)}"
+        )
     return (
         ("" if is_only else f"{quoted(data.question)}: ")
         + f"{counted(len(data.items), 'item')}{ties}, {counted(len(data.votes), 'vote')}{people}. "

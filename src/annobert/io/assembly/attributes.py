@@ -6,14 +6,13 @@ import pandas as pd
 
 from annobert.data import labels
 from annobert.data.bands import banded
-from annobert.errors import AnnoBERTError, counted, listed, quoted
+from annobert.errors import AnnoBERTError, counted, listed, option, quoted
+from annobert.io import names
 from annobert.io.assembly.ledger import Ledger
-from annobert.io.detection import names
 from annobert.io.detection.columns import Columns
 from annobert.io.detection.part import DETAIL, UNNAMED
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
-from annobert.wording import option
 
 # What survey tools write where a person gave no answer.
 _WITHHELD = labels.PLACEHOLDERS | {

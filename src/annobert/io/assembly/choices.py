@@ -6,10 +6,9 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from annobert.data.cells import cell
 from annobert.data.labels import find_class, label_key, number, tidy
-from annobert.errors import AnnoBERTError, listed
-from annobert.io.sources.source import cell
-from annobert.wording import option
+from annobert.errors import AnnoBERTError, listed, option
 
 
 def _parse(answer: str, singles: set[str]) -> list[str]:

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from annobert.data import labels
+from annobert.errors import option
 from annobert.io.assembly.choices import single_labels
 from annobert.io.assembly.ledger import Ledger
 from annobert.io.read_options import ReadOptions
-from annobert.wording import option
 
 # What a sheet says in its gold column when there is none.
 _UNDECIDED = labels.PLACEHOLDERS | {"tie", "tied", "?", "no majority"}

@@ -4,12 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from annobert.errors import AnnoBERTError, listed, quoted
-from annobert.io.detection import names
+from annobert.errors import AnnoBERTError, listed, option, quoted
+from annobert.io import names
 from annobert.io.detection.columns import Columns
 from annobert.io.read_options import FileOptions, ReadOptions
 from annobert.io.sources.opening import open_file
-from annobert.wording import option
 
 
 def find_groups(votes: pd.DataFrame, options: ReadOptions) -> dict[str, list[str]]:

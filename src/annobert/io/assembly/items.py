@@ -3,12 +3,11 @@
 import pandas as pd
 
 from annobert.data.splits import SPLIT_NAMES, TEST_PERCENT, fingerprints, hashed_splits
-from annobert.errors import AnnoBERTError, counted, quoted
+from annobert.errors import AnnoBERTError, counted, option, quoted, setting
 from annobert.io.assembly import times
 from annobert.io.assembly.ledger import Ledger
 from annobert.io.detection.part import DETAIL
 from annobert.io.read_options import ReadOptions
-from annobert.wording import option, setting
 
 _SECONDS_IN_A_WEEK = 7 * 24 * 3600
 _RESERVED = ("item", "text", "gold", "split", "tied", "context")

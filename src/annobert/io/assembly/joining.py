@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from annobert import limits
+from annobert.data.cells import text_too_long
 from annobert.data.splits import SPLIT_NAMES, fingerprints
-from annobert.errors import AnnoBERTError, counted, listed, quoted
+from annobert.errors import AnnoBERTError, counted, listed, option, quoted
+from annobert.io import names
 from annobert.io.assembly.ledger import Ledger
-from annobert.io.detection import names
 from annobert.io.detection.columns import missing_column
 from annobert.io.detection.part import DETAIL, ROLES, Part
-from annobert.wording import option
 
 # Fields that can give one text another meaning.
 _SURROUNDINGS = frozenset(
@@ -22,14 +22,14 @@ _SURROUNDINGS = frozenset(
 def stack(parts: list[Part]) -> pd.DataFrame:
     """All parts' rows, with every role, and the part and row that each came from."""
     _check_shapes(parts)
-    logs = [part for part in parts if part.format != "feedback"]
+    logs = [part for part in parts if not part.joins_a_log]
     file_splits = dict(zip(map(id, logs), _splits_from_file_names(logs), strict=False))
     text_columns = {names.key(p.columns["text"]) for p in parts if not p.has_votes}
     frames = []
     for position, part in enumerate(parts):
         rows = part.rows.assign(part=position, row=part.rows.index, is_vote=part.has_votes)
         is_remark = names.key(part.columns.get("text", "")) not in text_columns
-        if text_columns and is_remark and part.format != "feedback":
+        if text_columns and is_remark and not part.joins_a_log:
             # Beside a file of texts, prose under another name is the annotators' remarks.
             rows = rows.drop(columns="text", errors="ignore")
             part.columns.pop("text", None)
@@ -41,7 +41,7 @@ def stack(parts: list[Part]) -> pd.DataFrame:
 
 
 def _check_shapes(parts: list[Part]) -> None:
-    parts = [part for part in parts if part.format != "feedback"]
+    parts = [part for part in parts if not part.joins_a_log]
     voting = [part for part in parts if part.has_votes]
     texts = [part for part in parts if not part.has_votes]
     for part in texts or voting:
@@ -124,8 +124,8 @@ def identify_items(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
 
 def _join_copies(rows: pd.DataFrame, texts: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     """A tool gives each upload of a text a new id. A table's own ids are left as they are."""
-    formats = {part.format for part in ledger.parts if part.has_votes}
-    if formats <= {"long", "wide", "counts", "lewidi", "feedback"}:
+    formats = {part.format for part in ledger.parts if part.has_votes and not part.joins_a_log}
+    if formats <= {"long", "wide", "counts", "lewidi"}:
         return rows
     around = [n for n in texts if n.startswith(DETAIL) and _SURROUNDINGS & set(names.words(n))]
     around = [name for name in around if not names.IDS & set(names.words(name))]
@@ -138,13 +138,6 @@ def _join_copies(rows: pd.DataFrame, texts: pd.DataFrame, ledger: Ledger) -> pd.
         )
         return rows.assign(item=rows["item"].map(same))
     return rows
-
-
-def text_too_long(place: str) -> AnnoBERTError:
-    return AnnoBERTError(
-        f"{place} has a text of more than {limits.TEXT_CHARACTERS:,} characters, which is the "
-        "limit. Shorten it: a model reads a few thousand words of a text at most."
-    )
 
 
 def _ids_by_text(unnamed: pd.DataFrame, named: pd.DataFrame) -> pd.Series:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from annobert.data.dataset import FileReading
 from annobert.errors import AnnoBERTError, listed, quoted
-from annobert.io.detection.part import DETAIL, Part
+from annobert.io.detection.part import DETAIL, MACHINE, Part
 
 _LAYOUT_REASONS = ("blank", "above the header", "the header again")
 
@@ -17,6 +17,9 @@ class Ledger:
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
         self.feedback_parts = [at for at, part in enumerate(parts) if part.format == "feedback"]
+        self.joining_parts = [at for at, part in enumerate(parts) if part.joins_a_log]
+        # The question that moderators' stored decisions joined.
+        self.decision: str | None = None
         self.notes: list[str] = []
         self._question = ""
         self._left_out = [
@@ -104,6 +107,8 @@ class Ledger:
 def _unused(part: Part, attributes: list[str]) -> tuple[str, ...]:
     details = [name.removeprefix(DETAIL) for name in part.rows if name.startswith(DETAIL)]
     used = {*attributes, *part.columns.values()}
+    if MACHINE in part.rows.get(f"{DETAIL}role", pd.Series()).to_numpy():
+        used.add("role")
     is_gold = (
         re.compile(r"(?i)gold[ _.].+|.+[ _.]gold").fullmatch
         if "questions" in part.columns

@@ -7,24 +7,23 @@ import pandas as pd
 from annobert import limits
 from annobert.data import labels
 from annobert.data.labels import label_key
-from annobert.errors import AnnoBERTError, listed, quoted, unknown
+from annobert.errors import AnnoBERTError, listed, option, quoted, unknown
+from annobert.io import names
 from annobert.io.assembly.choices import ticked_choices
+from annobert.io.assembly.decisions import with_stored_votes
 from annobert.io.assembly.ledger import Ledger
 from annobert.io.assembly.times import READINGS
-from annobert.io.detection import names
-from annobert.io.detection.part import ANSWER, DETAIL
-from annobert.io.formats.feedback import IS_POSITIVE
+from annobert.io.detection.part import ANSWER, DETAIL, OVERRULES
 from annobert.io.read_options import ReadOptions
-from annobert.wording import option
 
 _KEPT = ["item", "annotator", "label", "gold", "skip", "group", "part", "row", "is_vote", "time"]
-_KEPT += READINGS
+_KEPT += [*READINGS, OVERRULES]
 Questions = dict[str, pd.DataFrame]
 
 
 def split_questions(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) -> Questions:
     """Each has the rows that answer it, and those of any file of texts."""
-    is_feedback = rows["part"].isin(ledger.feedback_parts)
+    is_feedback = rows["part"].isin(ledger.joining_parts)
     own, feedback = (rows[~is_feedback], rows[is_feedback]) if is_feedback.any() else (rows, None)
     questions = dict(_by_column(own, ledger)) if len(own) else {}
     if options.choice is None and (
@@ -32,7 +31,8 @@ def split_questions(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) ->
     ):
         questions = dict(_by_choice(questions, options))
     if feedback is not None:
-        questions = _with_feedback(questions, feedback, options, ledger)
+        joined = with_stored_votes(questions, feedback, options, ledger)
+        questions = {name: own[_KEPT] for name, own in joined.items()}
     questions = _chosen(questions, options, ledger)
     if len(questions) > limits.QUESTIONS:
         raise AnnoBERTError(
@@ -111,46 +111,6 @@ def _by_choice(questions: Questions, options: ReadOptions) -> Iterator[tuple[str
             }
             own_rows = rows.assign(label=rows["label"].map(said), gold=rows["gold"].map(said))
             yield choice if len(questions) == 1 else f"{name}.{choice}", own_rows
-
-
-def _with_feedback(
-    questions: Questions, feedback: pd.DataFrame, options: ReadOptions, ledger: Ledger
-) -> Questions:
-    """A decision joins the log's question of its name or, if each has just one, that one."""
-    known = {label_key(name): name for name in questions}
-    joined = dict(questions)
-    for name, own in feedback.groupby("question", sort=False):
-        is_only = len(questions) == 1 == feedback["question"].nunique()
-        target = known.get(label_key(name), next(iter(questions)) if is_only else name)
-        if target in questions:
-            own = own.assign(label=_in_labels_of(questions[target], own, options, ledger))
-        joined[target] = pd.concat([joined.get(target), own[_KEPT]])
-    return joined
-
-
-def _in_labels_of(
-    log: pd.DataFrame, feedback: pd.DataFrame, options: ReadOptions, ledger: Ledger
-) -> pd.Series:
-    """The ready model's yes and no, say, as the log's own remove and approve."""
-    typed = log["label"].where(log["is_vote"], log["gold"])
-    typed = typed[typed != ""]
-    classes = typed.map(labels.common_spellings(typed))
-    classes = classes.map(labels.map_labels(classes.unique(), options.label_map or {}))
-    counts = classes[classes != ""].value_counts()
-    is_other = ~feedback["label"].map(label_key).isin(set(map(label_key, counts.index)))
-    if len(counts) == 2:
-        positive = labels.choose_positive(list(counts.index), counts.to_dict(), options.positive)
-        decided = feedback[IS_POSITIVE].map(
-            {"true": positive, "false": counts.drop(positive).index[0]}
-        )
-        decided = feedback["label"].mask(is_other & decided.notna(), decided)
-        if is_other.any():
-            ledger.note(f"In the feedback, a flag counts as {quoted(positive)}.")
-    else:
-        decided = feedback["label"]
-    # As the log spells it, since the label map is yet to be applied.
-    as_typed = dict(zip(classes.map(label_key), typed, strict=True))
-    return decided.map(lambda label: as_typed.get(label_key(label), label))
 
 
 def _chosen(questions: Questions, options: ReadOptions, ledger: Ledger) -> Questions:

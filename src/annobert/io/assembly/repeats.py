@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from annobert.errors import AnnoBERTError, counted, quoted
+from annobert.errors import AnnoBERTError, counted, option, quoted
 from annobert.io.assembly import times
 from annobert.io.assembly.ledger import Ledger
 from annobert.io.detection.part import UNNAMED
 from annobert.io.read_options import ReadOptions
-from annobert.wording import option
 
 _PAIR = ["item", "annotator"]
 # People do change their minds. Past this many changes, and this share, it is asked.
@@ -27,7 +26,7 @@ def collapse_repeats(votes: pd.DataFrame, options: ReadOptions, ledger: Ledger) 
     final = repeated.groupby(_PAIR)[["label", "part", "time"]].transform("last").loc[earlier.index]
     differs = earlier["label"] != final["label"]
     if options.repeats == "ask":
-        is_own = ~final["part"].isin(ledger.feedback_parts)
+        is_own = ~final["part"].isin(ledger.joining_parts)
         _refuse_other_people(earlier[is_own], final[is_own], len(votes), ledger)
     ledger.note(
         f"Collapsed {counted(len(earlier), 'repeat')} of an annotator's vote on one item, keeping "

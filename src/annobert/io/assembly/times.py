@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from annobert.errors import AnnoBERTError, quoted
-from annobert.wording import option
+from annobert.errors import AnnoBERTError, option, quoted
 
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})\b"
 # Columns of seconds: with the day first, and with the month first. Mostly they are the same.

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from annobert.errors import AnnoBERTError, listed
-from annobert.io.detection.part import UNNAMED, Part
+from annobert.data.labels import find_class
+from annobert.errors import AnnoBERTError, listed, option
+from annobert.io.detection.part import DETAIL, MACHINE, UNNAMED, Part
 from annobert.io.read_options import ReadOptions
-from annobert.wording import option
 
 
 def name_voters(parts: list[Part], options: ReadOptions) -> None:
-    voting = [part for part in parts if part.has_votes and part.format != "feedback"]
+    voting = [part for part in parts if part.has_votes and not part.joins_a_log]
     if options.annotator_from == "none":
         for part in voting:
             part.rows["annotator"] = UNNAMED
@@ -61,3 +61,13 @@ def _file_names(parts: list[Part]) -> list[str]:
             return names
     names = [f"{path.parent.name}/{path.name}" for path in paths]
     return names if len(set(names)) == len(names) else [part.source.name for part in parts]
+
+
+def find_machines(rows: pd.DataFrame, options: ReadOptions) -> tuple[pd.DataFrame, ReadOptions]:
+    """The options with every machine in them: those that the user named, and those of that role."""
+    voters, role = rows["annotator"].unique().tolist(), f"{DETAIL}role"
+    found = [find_class(name, voters, "annotator") for name in options.machines or ()]
+    if role in rows and (is_machine := rows[role].str.lower() == MACHINE).any():
+        found += rows.loc[is_machine, "annotator"].unique().tolist()
+        rows = rows.drop(columns=role)
+    return rows, options.model_copy(update={"machines": tuple(sorted(set(found)))})

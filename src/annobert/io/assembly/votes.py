@@ -8,13 +8,12 @@ import pandas as pd
 from annobert import limits
 from annobert.data import gold, labels
 from annobert.data.per_question import order_for, positive_for, rules_for
-from annobert.errors import AnnoBERTError, listed, quoted
+from annobert.errors import AnnoBERTError, listed, option, quoted
 from annobert.io.assembly.choices import single_labels
 from annobert.io.assembly.gold_column import single_golds, stated_gold
 from annobert.io.assembly.ledger import Ledger
 from annobert.io.assembly.repeats import collapse_repeats
 from annobert.io.read_options import ReadOptions
-from annobert.wording import option
 
 _MANY_BLANKS = 0.25
 
@@ -22,6 +21,7 @@ _MANY_BLANKS = 0.25
 @dataclass(frozen=True)
 class Tally:
     votes: pd.DataFrame
+    machine_votes: pd.DataFrame
     # The data's own gold by item: as it was typed, and as it is used.
     stated: pd.Series
     given: pd.Series
@@ -44,19 +44,31 @@ def tally_question(
     rows = _with_labels(rows, options, ledger)
     votes = collapse_repeats(_countable(rows[rows["is_vote"]], ledger), options, ledger)
     stated = stated_gold(rows, ledger)
-    given = _given_gold(stated, votes, label_map, options, ledger)
+    is_machines = votes["annotator"].isin(options.machines or ())
+    given = _given_gold(stated, votes[~is_machines], label_map, options, ledger)
     votes = _mapped(votes, label_map, ledger, is_only=len(questions) == 1)
     _check_class_count(given, "gold", ledger)
 
     frequency = (given if votes.empty else votes["label"]).value_counts()
     found = {*frequency.index, *given.unique()}
-    if len(found) == 1 and len(questions) > 1:  # A column of noughts is still a yes/no question.
+    # A column of noughts is still a yes/no question.
+    if len(found) == 1 and (len(questions) > 1 or ledger.joining_parts):
         (only,) = found
         found |= {one for one in labels.both_answers(only) if one != labels.label_key(only)}
     classes, ordered = labels.order_classes(found, order_for(options.order, found, name, questions))
     named = positive_for(options.positive, classes, name, questions)
     positive = labels.choose_positive(classes, frequency.to_dict(), named)
-    return Tally(votes, stated, given, classes, ordered, positive, label_map)
+    is_machines = votes["annotator"].isin(options.machines or ())
+    return Tally(
+        votes[~is_machines],
+        votes[is_machines],
+        stated,
+        given,
+        classes,
+        ordered,
+        positive,
+        label_map,
+    )
 
 
 def _with_labels(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) -> pd.DataFrame:

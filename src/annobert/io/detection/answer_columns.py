@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from annobert.errors import AnnoBERTError, listed
-from annobert.io.detection import names
+from annobert.errors import AnnoBERTError, listed, option
+from annobert.io import names
 from annobert.io.detection.columns import Columns, missing_column
 from annobert.io.detection.name_kinds import (
     is_about_the_text,
@@ -16,7 +16,6 @@ from annobert.io.detection.name_kinds import (
     is_summary,
 )
 from annobert.io.read_options import ReadOptions
-from annobert.wording import option
 
 # With fewer rows than this, two raters could disagree on every text by chance.
 _ROWS_TO_TELL = 8

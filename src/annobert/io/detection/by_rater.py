@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from annobert.data.labels import PLACEHOLDERS
-from annobert.io.detection import names
+from annobert.io import names
 from annobert.io.detection.answer_columns import one_hot_sets
 from annobert.io.detection.columns import Columns
 from annobert.io.detection.name_kinds import VOTE_WORDS, is_category, is_person, is_summary

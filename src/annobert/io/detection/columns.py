@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import pandas as pd
 
 from annobert import limits
+from annobert.data.cells import find_column
 from annobert.data.labels import yes_or_no
 from annobert.data.splits import SPLIT_NAMES
-from annobert.errors import AnnoBERTError, listed, quoted
-from annobert.io.detection import names
-from annobert.wording import option
+from annobert.errors import AnnoBERTError, listed, option, quoted
+from annobert.io import names
 
 _ADDRESS_OR_TIME = (
     r"(?i)(https?://|www\.)\S+|\S+@\S+\.\w+|(\d{1,3}\.){3}\d{1,3}"
@@ -37,10 +37,7 @@ class Columns:
         return values[values != ""].head(_SAMPLE)
 
     def resolve(self, name: str) -> str | None:
-        """The column that a user means by `name`, whatever its case and spacing."""
-        if name in self.table:
-            return name
-        return next((c for c in self.table.columns if names.key(c) == names.key(name)), None)
+        return find_column(name, self.table.columns)
 
     def take_named(self, **named: str | None) -> None:
         for role, name in named.items():

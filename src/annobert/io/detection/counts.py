@@ -8,7 +8,7 @@ import pandas as pd
 
 from annobert import limits
 from annobert.errors import AnnoBERTError, quoted
-from annobert.io.detection import names
+from annobert.io import names
 from annobert.io.detection.columns import Columns
 from annobert.io.detection.name_kinds import is_person
 from annobert.io.detection.part import UNNAMED, Part, rows_by_role

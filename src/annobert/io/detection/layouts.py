@@ -1,7 +1,8 @@
 """Plain tables: long (a row for each vote), wide (a column for each annotator), or texts."""
 
-from annobert.errors import AnnoBERTError, quoted
-from annobert.io.detection import by_rater, counts, names, wide
+from annobert.errors import AnnoBERTError, option, quoted
+from annobert.io import names
+from annobert.io.detection import by_rater, counts, wide
 from annobert.io.detection.answer_columns import find_answers, find_question_column
 from annobert.io.detection.columns import Columns, missing_column
 from annobert.io.detection.name_kinds import is_about_the_text
@@ -17,7 +18,6 @@ from annobert.io.detection.part import (
 )
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
-from annobert.wording import option
 
 LAYOUTS = ("long", "wide")
 _AUTHORS = names.USUAL["annotator"][-1]

@@ -2,7 +2,7 @@
 
 import re
 
-from annobert.io.detection import names
+from annobert.io import names
 
 VOTE_WORDS = frozenset({"label", "vote", "rating", "annotation", "annotations", "ann", "anno"})
 _SUMMARY_WORDS = frozenset(

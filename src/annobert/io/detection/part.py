@@ -5,18 +5,20 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from annobert.io.detection import names
+from annobert.io import names
 from annobert.io.detection.columns import Columns
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 
 ROLES = (
     *("item", "text", "context", "annotator", "question", "label", "gold", "split", "group"),
-    *(
-        "time",
-        "skip",
-    ),
+    *("time", "skip", "is_positive", "overrules"),
 )
+# These hold "true" or "false": whether a stored decision flags its text, and goes against the
+# model.
+IS_POSITIVE, OVERRULES = ROLES[-2:]
+# A row that has this in a column called "role" is a machine's vote.
+MACHINE = "machine"
 # Marks each question's answers, in a part that has a column for each in place of `label`.
 ANSWER = "answer:"
 # The annotator of a row that is a vote, although nobody is named for it.
@@ -44,6 +46,11 @@ class Part:
     ticks_are_questions: bool = False
     # The question that each of the user's names means, such as `tone` for `Answer.tone`.
     other_names: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def joins_a_log(self) -> bool:
+        """annobert wrote it, and its votes join those of any other file, whatever their shape."""
+        return self.format in ("feedback", "inbox", "machine_votes")
 
     @property
     def has_votes(self) -> bool:

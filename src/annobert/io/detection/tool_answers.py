@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from annobert.errors import AnnoBERTError, listed, quoted
-from annobert.io.detection import names
+from annobert.data.cells import cell
+from annobert.errors import AnnoBERTError, listed, option, quoted
+from annobert.io import names
 from annobert.io.detection.columns import Columns
 from annobert.io.detection.part import Part, find_item_roles, rows_by_role, with_answers
 from annobert.io.read_options import ReadOptions
-from annobert.io.sources.source import Source, cell, flat_table
-from annobert.wording import option
+from annobert.io.sources.source import Source, flat_table
 
 
 @dataclass

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from annobert.data import labels
-from annobert.errors import AnnoBERTError, listed
-from annobert.io.detection import names
+from annobert.errors import AnnoBERTError, listed, option
+from annobert.io import names
 from annobert.io.detection.answer_columns import one_hot_sets
 from annobert.io.detection.columns import Columns, missing_column
 from annobert.io.detection.counts import find_count_columns
@@ -22,7 +22,6 @@ from annobert.io.detection.name_kinds import (
 from annobert.io.detection.part import Part, rows_by_role
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
-from annobert.wording import option
 
 # Raters of one question agree at least this much, and say yes about as often as each other.
 _LEAST_CORRELATION = 0.2

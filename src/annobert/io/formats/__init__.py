@@ -1,16 +1,28 @@
-"""One module for each tool's export. A new module here is found without further ado."""
+"""One module for each tool's export."""
 
-import pkgutil
-from importlib import import_module
 from typing import Protocol
 
 from annobert.io.detection.part import Part
+from annobert.io.formats import (
+    appen,
+    argilla,
+    doccano,
+    feedback,
+    labelstudio,
+    labelstudio_csv,
+    lewidi,
+    machine_votes,
+    mturk,
+    potato,
+    prodigy,
+    toloka,
+)
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 
 
 class Format(Protocol):
-    """What a module in this package defines. Its file name is its name for --format.
+    """What a module in this package defines.
 
     If a flat view of the records would not show their texts, it also defines `texts(source)`,
     which gives `predict` a list for "text" and perhaps one for "context".
@@ -21,6 +33,17 @@ class Format(Protocol):
     def read(self, source: Source, options: ReadOptions) -> Part: ...
 
 
-def all_formats() -> dict[str, Format]:
-    modules = (module.name for module in pkgutil.iter_modules(__path__))
-    return {name: import_module(f"{__name__}.{name}") for name in modules}
+FORMATS: dict[str, Format] = {
+    "appen": appen,
+    "argilla": argilla,
+    "doccano": doccano,
+    "feedback": feedback,
+    "labelstudio": labelstudio,
+    "labelstudio_csv": labelstudio_csv,
+    "lewidi": lewidi,
+    "machine_votes": machine_votes,
+    "mturk": mturk,
+    "potato": potato,
+    "prodigy": prodigy,
+    "toloka": toloka,
+}

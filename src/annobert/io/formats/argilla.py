@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from annobert.data.cells import cell
 from annobert.io.detection.part import Part
 from annobert.io.detection.tool_answers import Answer, from_answers
 from annobert.io.read_options import ReadOptions
-from annobert.io.sources.source import Record, Source, cell
+from annobert.io.sources.source import Record, Source
 
 _OWN = {"id", "external_id", "status", "_server_id", "responses", "suggestions", "vectors"}
 _OWN |= {"inserted_at", "updated_at"}

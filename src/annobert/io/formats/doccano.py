@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from annobert.errors import AnnoBERTError
-from annobert.io.detection import names
+from annobert.data.cells import cell
+from annobert.errors import AnnoBERTError, option
+from annobert.io import names
 from annobert.io.detection.columns import Columns
 from annobert.io.detection.part import Part
 from annobert.io.detection.tool_answers import Answer, from_answers
 from annobert.io.read_options import ReadOptions
-from annobert.io.sources.source import Record, Source, cell
-from annobert.wording import option
+from annobert.io.sources.source import Record, Source
 
 _LABELS = ("label", "labels", "cats")
 _OWN = {"id", "doc_id", "data", "username", "Comments", "entities", "annotation_approver"}

@@ -1,16 +1,31 @@
-"""The moderators' decisions that `annobert serve --feedback` stores."""
+"""Moderators' decisions, as `annobert serve` stores them in a feedback file or an inbox."""
 
 import pandas as pd
 
-from annobert.io.detection.part import Part
+from annobert.errors import AnnoBERTError
+from annobert.io.detection.part import IS_POSITIVE, OVERRULES, Part
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 
 # Every record has this key, whose value is the version of its layout.
 MARKER = "annobert_feedback"
-# Holds "true" or "false" where the question has a positive class.
-IS_POSITIVE = "is_positive"
-_ROLES = ("text", "context", "annotator", "question", "label", "time", IS_POSITIVE)
+VERSION = 2
+# In version 2, a decision to keep or remove has no question. Version 1 gave it the name of the
+# served model's only question, or else "toxicity", so a record of any of these was a correction.
+CORRECTED_IN_VERSION_1 = frozenset(
+    {"severe_toxicity", "insult", "threat", "profanity", "identity_attack", "sexism"}
+)
+_ROLES = (
+    "text",
+    "context",
+    "annotator",
+    "question",
+    "label",
+    "gold",
+    "time",
+    IS_POSITIVE,
+    OVERRULES,
+)
 
 
 def recognises(source: Source) -> bool:
@@ -18,5 +33,18 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, options: ReadOptions) -> Part:
-    rows = pd.DataFrame(source.table).reindex(columns=list(_ROLES), fill_value="").astype(str)
-    return Part(source, "feedback", rows, {role: role for role in ("text", "annotator")})
+    table = source.table.reindex(columns=[*_ROLES, MARKER, "id", "undoes", "inbox"], fill_value="")
+    if not table[MARKER].isin(["1", "2"]).all():
+        raise AnnoBERTError(f"{source.name} is from a newer annobert. Upgrade to read it.")
+    is_undone = table["id"].isin(set(table["undoes"]) - {""})
+    source.passed_over |= dict.fromkeys(
+        table.index[is_undone | (table["undoes"] != "")], "taken back"
+    )
+    source.records = {
+        row: one for row, one in source.records.items() if row not in source.passed_over
+    }
+    table = table[~table.index.isin(list(source.passed_over))]
+    may_be_decision = (table[MARKER] == "1") & ~table["question"].isin(CORRECTED_IN_VERSION_1)
+    rows = pd.DataFrame(table[list(_ROLES)]).astype(str).assign(may_be_decision=may_be_decision)
+    format = "inbox" if table["inbox"].ne("").any() else "feedback"
+    return Part(source, format, rows, {role: role for role in ("text", "annotator")})

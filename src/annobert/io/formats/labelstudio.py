@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from annobert.data.cells import cell
 from annobert.io.detection.part import Part
 from annobert.io.detection.tool_answers import Answer, from_answers, person
 from annobert.io.read_options import ReadOptions
-from annobert.io.sources.source import Record, Source, cell
+from annobert.io.sources.source import Record, Source
 
 _CLASS_TAGS = ("choices", "rating", "number", "taxonomy")
 # The last actions after which a result is not the annotator's own judgement of the task.

@@ -4,6 +4,7 @@ import json
 
 import pandas as pd
 
+from annobert.data.cells import cell
 from annobert.io.detection.part import Part
 from annobert.io.detection.tool_answers import (
     column,
@@ -14,7 +15,7 @@ from annobert.io.detection.tool_answers import (
 )
 from annobert.io.formats.labelstudio import choices_in
 from annobert.io.read_options import ReadOptions
-from annobert.io.sources.source import Source, cell, flat_table
+from annobert.io.sources.source import Source, flat_table
 
 _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 

@@ -3,11 +3,12 @@
 import json
 from typing import Any
 
+from annobert.data.cells import cell
 from annobert.errors import AnnoBERTError
 from annobert.io.detection.part import Part
 from annobert.io.detection.tool_answers import Answer, from_answers
 from annobert.io.read_options import ReadOptions
-from annobert.io.sources.source import Record, Source, cell
+from annobert.io.sources.source import Record, Source
 
 # In a text of named parts, the one that was judged. Otherwise it is the last.
 _JUDGED = ("user", "reply", "statement")

@@ -6,11 +6,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from annobert.data.cells import cell
+from annobert.errors import option
 from annobert.io.detection.part import Part
 from annobert.io.detection.tool_answers import Answer, from_answers
 from annobert.io.read_options import ReadOptions
-from annobert.io.sources.source import Record, Source, cell
-from annobert.wording import option
+from annobert.io.sources.source import Record, Source
 
 # A ticked choice is a key. For these controls the key names the control, and the value is chosen.
 _VALUED = {"select-one", "slider", "number"}

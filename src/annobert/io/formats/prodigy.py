@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from annobert.data.cells import cell
 from annobert.data.labels import number
 from annobert.io.detection.part import Part
 from annobert.io.detection.tool_answers import Answer, from_answers
 from annobert.io.read_options import ReadOptions
-from annobert.io.sources.source import Record, Source, cell
+from annobert.io.sources.source import Record, Source
 
 _OWN = {"answer", "accept", "options", "label", "config", "flagged", "spans", "tokens", "score"}
 _OWN |= {"versions", "sessions", "view_id", "priority", "html", "user_input"}

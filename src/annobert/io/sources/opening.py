@@ -1,6 +1,6 @@
 """Opening files and frames as Sources, by the kind of container."""
 
-import zipfile
+import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,13 +9,12 @@ from typing import TextIO
 import numpy as np
 import pandas as pd
 
-from annobert import limits
-from annobert.errors import AnnoBERTError
+from annobert.data.cells import cell
+from annobert.errors import AnnoBERTError, option
 from annobert.io.formulas import unescaped
 from annobert.io.read_options import FileOptions
-from annobert.io.sources import records, sheets, workbooks
-from annobert.io.sources.source import Source, cell
-from annobert.wording import option
+from annobert.io.sources import inbox, records, sheets, workbooks
+from annobert.io.sources.source import Source, check_size
 
 REFUSED = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as xlsx or CSV"),
@@ -29,8 +28,8 @@ def open_file(path: Path, options: FileOptions) -> Source:
         raise AnnoBERTError(
             f"{path} is a {suffix} file, which annobert does not read. {REFUSED[suffix]}."
         )
-    _check_size(path, _file_size(path))
-    source = OPENERS.get(suffix, _open_delimited)(path, options)
+    check_size(path, _file_size(path))
+    source = OPENERS.get(suffix, _open_by_content)(path, options)
     if source.size == len(source.passed_over):
         raise no_rows(path)
     return source
@@ -55,21 +54,28 @@ def open_frame(frame: pd.DataFrame, name: str, first_row: int = 1) -> Source:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str, newline: str | None = "") -> Iterator[TextIO]:
-    wrong_encoding = AnnoBERTError(
-        f"{path} is not {'UTF-8' if encoding == 'utf-8-sig' else encoding} text. Save it as "
-        f"UTF-8, or name its encoding with {option('encoding')}: Excel on Windows writes cp1252, "
-        "and utf-16 for 'Unicode Text'."
-    )
+def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    with text_faults(path, encoding), path.open("rb") as file:
+        yield as_text_stream(file, encoding)
+
+
+def as_text_stream(file: io.BufferedReader, encoding: str) -> TextIO:
+    # UTF-16 can pass for UTF-8 that is full of NULs.
+    if "\0" in file.peek(8)[:8].decode(encoding, "ignore"):
+        raise UnicodeError
+    return io.TextIOWrapper(file, encoding, newline="")
+
+
+@contextmanager
+def text_faults(path: object, encoding: str) -> Iterator[None]:
     try:
-        with path.open(encoding=encoding, newline=newline) as file:
-            # UTF-16 can pass for UTF-8 that is full of NULs.
-            if "\0" in file.read(4):
-                raise wrong_encoding
-            file.seek(0)
-            yield file
+        yield
     except UnicodeError as error:
-        raise wrong_encoding from error
+        raise AnnoBERTError(
+            f"{path} is not {'UTF-8' if encoding == 'utf-8-sig' else encoding} text. Save it as "
+            f"UTF-8, or name its encoding with {option('encoding')}: Excel on Windows writes "
+            "cp1252, and utf-16 for 'Unicode Text'."
+        ) from error
     except OSError as error:
         raise AnnoBERTError(
             f"Cannot read {path}: {error.strerror or error}. Check the path."
@@ -83,12 +89,17 @@ def _file_size(path: Path) -> int:
         raise AnnoBERTError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > limits.FILE_BYTES:
-        raise AnnoBERTError(
-            f"{path} holds {size / 2**30:.1f} GiB, and the limit is "
-            f"{limits.FILE_BYTES / 2**30:g} GiB a file. Divide it into several files."
-        )
+def _open_by_content(path: Path, options: FileOptions) -> Source:
+    """Its ending says nothing, as that of a feedback file does once it is rotated to .jsonl.1."""
+    if inbox.is_database(path):
+        return _open_inbox(path, options)
+    with open_text(path, options.encoding) as file:
+        is_json = file.read(200).lstrip().startswith(('{"', "[{"))
+    return (_open_json if is_json else _open_delimited)(path, options)
+
+
+def _open_inbox(path: Path, options: FileOptions) -> Source:
+    return records.from_records(str(path), "vote", dict(enumerate(inbox.stored_votes(path), 1)))
 
 
 def _open_delimited(path: Path, options: FileOptions) -> Source:
@@ -96,7 +107,7 @@ def _open_delimited(path: Path, options: FileOptions) -> Source:
         rows = sheets.delimited_rows(str(path), file, options.named_columns)
         source = sheets.read_grid(str(path), rows, options.named_columns)
     # The tables that annobert writes to be read again all start so.
-    if list(source.table)[:2] == ["item", "text"]:
+    if list(source.table)[:2] in (["item", "text"], ["text", "question"]):
         source = Source(source.name, grid=unescaped(source.table), passed_over=source.passed_over)
     return source
 
@@ -104,17 +115,6 @@ def _open_delimited(path: Path, options: FileOptions) -> Source:
 def _open_json(path: Path, options: FileOptions) -> Source:
     with open_text(path, options.encoding) as file:
         return records.read_json(str(path), file.read())
-
-
-def _open_workbook(path: Path, options: FileOptions) -> Source:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
-        return workbooks.read_workbook(path, options)
-    except (AnnoBERTError, MemoryError):
-        raise
-    except Exception as error:  # A damaged workbook fails in many ways.
-        raise AnnoBERTError(f"Cannot open {path} as an xlsx workbook: {error}.") from error
 
 
 @contextmanager
@@ -133,7 +133,7 @@ def _open_parquet(path: Path, options: FileOptions) -> Source:
     with parquet_faults(path):
         layout = parquet.read_metadata(path)
         groups = map(layout.row_group, range(layout.num_row_groups))
-        _check_size(path, sum(group.total_byte_size for group in groups))
+        check_size(path, sum(group.total_byte_size for group in groups))
         frame = pd.read_parquet(path, dtype_backend="pyarrow")
     return open_frame(frame, str(path))
 
@@ -144,7 +144,7 @@ OPENERS: dict[str, Callable[[Path, FileOptions], Source]] = {
     ".json": _open_json,
     ".jsonl": _open_json,
     ".ndjson": _open_json,
-    ".xlsx": _open_workbook,
-    ".xlsm": _open_workbook,
+    ".xlsx": workbooks.read_workbook,
+    ".xlsm": workbooks.read_workbook,
     ".parquet": _open_parquet,
 }

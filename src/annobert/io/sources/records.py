@@ -2,10 +2,15 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
+import pyjson5
+
+from annobert import limits
+from annobert.data.cells import cell
 from annobert.errors import AnnoBERTError
-from annobert.io.sources.source import Source, cell, check_depth, too_deep
+from annobert.io.sources.source import Source, check_depth, too_deep
 
 # Numbers stay as they were typed, so that a long id loses no digit.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
@@ -29,8 +34,8 @@ def decode(name: str, content: str, first_line: int = 1) -> dict[int, Any]:
         try:
             document, position = _JSON.raw_decode(content, found.start())
         except json.JSONDecodeError as error:
-            if (mended := _without_trailing_commas(content)) != content:
-                return decode(name, mended, first_line)
+            if (typed := _as_typed_by_hand(content)) is not None:
+                return decode(name, typed, first_line)
             raise AnnoBERTError(
                 f"{name}, line {first_line + error.lineno - 1}, column {error.colno} is not valid "
                 f"JSON: {error.msg}. Mend it, or export the file again."
@@ -71,6 +76,13 @@ def from_records(name: str, unit: str, records: dict[int, Any]) -> Source:
     return source
 
 
-def _without_trailing_commas(content: str) -> str:
-    """Files typed by hand often have them. Strings are matched first, and so left alone."""
-    return re.sub(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[}\]])', lambda match: match[1] or " ", content)
+def _as_typed_by_hand(content: str) -> str | None:
+    """JSON5 allows the trailing commas that such files have. It gives them back as strict JSON."""
+    for documents in ([content], content.splitlines()):
+        with suppress(pyjson5.Json5Exception):
+            values = (
+                one.strip() and json.dumps(pyjson5.decode(one, limits.JSON_DEPTH))
+                for one in documents
+            )
+            return "\n".join(values)
+    return None

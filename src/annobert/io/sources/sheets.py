@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from statistics import median
 from typing import TextIO
 
@@ -12,13 +12,14 @@ import pandas as pd
 
 from annobert import limits
 from annobert.errors import AnnoBERTError, quoted
-from annobert.io.detection import names
+from annobert.io import names
 from annobert.io.sources.source import Source
 
 Row = Sequence[str]
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = limits.ROWS_ABOVE_HEADER + 50
 _ROWS_IN_A_PIECE = 2**16
+_LINES_AHEAD = 1000
 _CHARACTERS_IN_A_PIECE = 2**22
 _HEADER_LIMIT = (
     f"The limit is {limits.ROWS_ABOVE_HEADER} rows of titles above the header. Delete any more."
@@ -27,8 +28,8 @@ _HEADER_LIMIT = (
 
 def delimited_rows(name: str, file: TextIO, named: Sequence[str]) -> Iterator[Row]:
     csv.field_size_limit(limits.FILE_BYTES)
-    start = file.read(2**19)
-    file.seek(0)
+    start = file.read(2**19) + file.readline()
+    lines = chain(io.StringIO(start, newline=""), file)
     if not start.strip():
         raise AnnoBERTError(f"{name} is empty.")
 
@@ -47,26 +48,28 @@ def delimited_rows(name: str, file: TextIO, named: Sequence[str]) -> Iterator[Ro
             _refuse_late_header(
                 name, _reader(io.StringIO(start, newline=""), other, strict=False), named
             )
-    if separator == "\t" and _is_unquoted(file):
-        return csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-    return _strict_rows(name, file, separator)
+    return _strict_rows(
+        name, _with_quotes_doubled(lines) if separator == "\t" else lines, separator
+    )
 
 
-def _is_unquoted(file: TextIO) -> bool:
-    """Whether every line is a whole row, although some cell opens a quote that it does not close.
+def _with_quotes_doubled(lines: Iterator[str]) -> Iterator[str]:
+    """Many programs write TSV with no quoting, so that a cell can open a quote and not close it.
 
-    Many programs write TSV so. Read with quoting, that cell would swallow the rows after it.
+    That is so if every line near the first such cell is a whole row. Otherwise it spans lines.
     """
-    tabs: set[int] = set()
-    has_stray_quote = False
-    for line in file:
-        if tabs or "\t" in line:  # Titles above the header have none.
-            tabs.update([line.count("\t")] if line.strip() else [])
-            has_stray_quote = has_stray_quote or ('"' in line and _has_stray_quote(line))
-        if len(tabs) > 1:
-            break
-    file.seek(0)
-    return len(tabs) == 1 and has_stray_quote
+    while run := list(islice(lines, _LINES_AHEAD)):
+        if any('"' in line and _has_stray_quote(line) for line in run):
+            run += islice(lines, _LINES_AHEAD)
+            # Titles above the header have no tabs.
+            rows = dropwhile(lambda line: "\t" not in line, run)
+            if len({line.count("\t") for line in rows if line.strip()}) == 1:
+                cells = (line.rstrip("\r\n").replace('"', '""') for line in chain(run, lines))
+                yield from ('"' + line.replace("\t", '"\t"') + '"\n' for line in cells)
+            else:
+                yield from chain(run, lines)
+            return
+        yield from run
 
 
 def _has_stray_quote(line: str) -> bool:
@@ -74,11 +77,11 @@ def _has_stray_quote(line: str) -> bool:
     return any(one[:1] == '"' and not re.fullmatch(r'"(?:[^"]|"")*+"', one) for one in cells)
 
 
-def _reader(lines: TextIO, separator: str, *, strict: bool) -> Iterator[list[str]]:
+def _reader(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _strict_rows(name: str, file: TextIO, separator: str) -> Iterator[Row]:
+def _strict_rows(name: str, file: Iterable[str], separator: str) -> Iterator[Row]:
     """Strict, because a stray quote would otherwise swallow the rows after it."""
     rows_read = 0
     try:

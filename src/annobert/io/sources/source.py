@@ -1,23 +1,19 @@
 """A Source: one file or frame as rows, before anyone has decided what they mean."""
 
-import json
-import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from annobert import limits
+from annobert.data.cells import cell
 from annobert.errors import AnnoBERTError
 
 Record = dict[str, Any]
 Result = TypeVar("Result")
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass
@@ -95,26 +91,6 @@ def flatten(record: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     return flat
 
 
-def cell(value: Any) -> str:
-    """Any value as the text that its user would know it by."""
-    if isinstance(value, str):
-        # Half an emoji, as a cut-off JSON string has, cannot be stored or tokenised.
-        return value if value.isascii() else _LONE_SURROGATE.sub("\ufffd", value)
-    if value is None or value is pd.NA or value is pd.NaT:
-        return ""
-    if isinstance(value, bool | np.bool_):
-        return str(bool(value)).lower()
-    if isinstance(value, float | np.floating):
-        return "" if math.isnan(value) else str(value).removesuffix(".0")
-    if isinstance(value, list | tuple | dict | np.ndarray):
-        return cell(json.dumps(value, ensure_ascii=False, default=_plain))
-    return str(value)
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
-
-
 def check_depth(value: Any, place: str) -> None:
     level = [value]
     for _ in range(limits.JSON_DEPTH + 1):
@@ -134,3 +110,11 @@ def too_deep(place: str) -> AnnoBERTError:
         f"{place} is nested more than {limits.JSON_DEPTH} levels deep, which is the limit. "
         "Remove the fields that are not texts or votes."
     )
+
+
+def check_size(path: Path, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise AnnoBERTError(
+            f"{path} holds {size / 2**30:.1f} GiB, and the limit is "
+            f"{limits.FILE_BYTES / 2**30:g} GiB a file. Divide it into several files."
+        )

@@ -1,6 +1,7 @@
 """Reading an xlsx workbook by its filled cells, however far apart those lie."""
 
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
@@ -8,14 +9,33 @@ from pathlib import Path
 from typing import Any
 
 from annobert import limits
-from annobert.errors import AnnoBERTError, listed, unknown
+from annobert.data.cells import cell
+from annobert.errors import AnnoBERTError, listed, option, unknown
 from annobert.io.read_options import FileOptions
 from annobert.io.sources import sheets
-from annobert.io.sources.source import Source, cell
-from annobert.wording import option
+from annobert.io.sources.source import Source, check_size
 
 
 def read_workbook(path: Path, options: FileOptions) -> Source:
+    name, rows = typed_rows(path, options)
+    return sheets.read_grid(
+        name, ([cell(value) for value in row] for row in rows), options.named_columns
+    )
+
+
+def typed_rows(path: Path, options: FileOptions) -> tuple[str, list[list[Any]]]:
+    """The chosen sheet's name for messages, and its values."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_size(path, sum(member.file_size for member in archive.infolist()))
+        return _typed_rows(path, options)
+    except (AnnoBERTError, MemoryError):
+        raise
+    except Exception as error:  # A damaged workbook fails in many ways.
+        raise AnnoBERTError(f"Cannot open {path} as an xlsx workbook: {error}.") from error
+
+
+def _typed_rows(path: Path, options: FileOptions) -> tuple[str, list[list[Any]]]:
     from openpyxl import load_workbook
 
     with (
@@ -23,7 +43,10 @@ def read_workbook(path: Path, options: FileOptions) -> Source:
         closing(load_workbook(path, read_only=True, data_only=True, keep_links=False)) as workbook,
     ):
         tops = {
-            sheet.title: list(islice(_rows(path, sheet), limits.ROWS_ABOVE_HEADER + 1))
+            sheet.title: [
+                list(map(cell, row))
+                for row in islice(_rows(path, sheet), limits.ROWS_ABOVE_HEADER + 1)
+            ]
             for sheet in workbook.worksheets
         }
         title = _choose_sheet(path, {title: top for title, top in tops.items() if top}, options)
@@ -33,19 +56,18 @@ def read_workbook(path: Path, options: FileOptions) -> Source:
     if width * sum(map(bool, rows)) > limits.SHEET_CELLS:
         raise _too_large(path)
     # A column may have values and no name.
-    padded = (row and [*row, *[""] * (width - len(row))] for row in rows)
-    return sheets.read_grid(name, padded, options.named_columns)
+    return name, [row and [*row, *[None] * (width - len(row))] for row in rows]
 
 
-def _rows(path: Path, sheet: Any) -> Iterator[list[str]]:
-    """Without the blanks that end a row, or the blank rows that end the sheet."""
+def _rows(path: Path, sheet: Any) -> Iterator[list[Any]]:
+    """The blanks that end a row, and the blank rows that end the sheet, are left out."""
     sheet.reset_dimensions()
     blank_rows = cells = 0
     for values in sheet.iter_rows(values_only=True):
         if (cells := cells + len(values)) > limits.SHEET_CELLS:
             raise _too_large(path)
-        row = [cell(value) for value in values]
-        while row and not row[-1].strip():
+        row = list(values)
+        while row and not cell(row[-1]).strip():
             row.pop()
         if row:
             yield from [[]] * blank_rows

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from annobert import console
-from annobert.arrays import Floats
 from annobert.errors import AnnoBERTError
 from annobert.io.sources.opening import open_text
+from annobert.support import console
+from annobert.support.arrays import Floats
 
 # Such files list the commonest words first. Past these, only the words in use are kept.
 _COMMON_WORDS = 50_000
@@ -21,7 +21,7 @@ def read_word_vectors(path: Path, texts: Sequence[str]) -> tuple[Tokenizer, Floa
     used = {word for text in texts for word, _ in splitter.pre_tokenize_str(text)}
     vectors: dict[str, Floats] = {}
     with (
-        open_text(path, "utf-8-sig", "\n") as file,
+        open_text(path, "utf-8-sig") as file,
         console.progress("Reading", None, "words") as bar,
     ):
         for number, line in enumerate(file, 1):

@@ -1,1 +1,0 @@
-"""From held-out predictions to the rules that turn probabilities into labels."""

@@ -1,1 +1,0 @@
-"""Vectors that describe annotators by their votes."""

@@ -1,1 +1,0 @@
-"""From texts to the states of a pretrained encoder."""

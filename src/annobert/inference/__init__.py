@@ -1,1 +1,0 @@
-"""The Model, the interface behind it, and its folder on disk."""

@@ -1,0 +1,1 @@
+"""Votes from rules in words: finding the likely texts, and asking a language model."""

@@ -1,5 +1,0 @@
-"""Once trained, CrowdLayer is the plain classifier."""
-
-from annobert.models.bert.backend import load
-
-__all__ = ["load"]

@@ -1,0 +1,1 @@
+"""Teaching a trained jury new people or labels, with its encoder untouched."""

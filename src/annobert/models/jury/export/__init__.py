@@ -1,0 +1,1 @@
+"""Writing a jury in a form that is quicker to run."""

@@ -1,0 +1,165 @@
+"""Fitting a screen to a jury's own answers, on texts that need no labels."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import GroupKFold, cross_val_predict
+
+from annobert.core.contract import Panel
+from annobert.core.predictor import Predictor
+from annobert.errors import counted
+from annobert.models.jury.run.backend import jury_of
+from annobert.models.jury.run.jurors import WindowFeatures
+from annobert.models.jury.run.screen import Screen, in_runs, must_be_read, word_summaries, words_of
+from annobert.models.jury.run.weights import Reader
+from annobert.support import console
+from annobert.support.arrays import Bools, Floats, Ints
+from annobert.text.tokens import Tokens
+
+# Shares of flagged windows that may be taken for plain: of all, and of any one question's or
+# its single annotators'.
+_MISSED, _MISSED_OF_A_PART = 0.02, 0.05
+_ANNOTATORS = 20
+_FOLDS = 5
+_INNOCENT_USES = 3
+# More columns of the word table screened out few more windows.
+_WORD_COLUMNS = 128
+# The words' margins are few, and say most, so the ridge penalty is lighter on them.
+_MARGIN_GAIN = 8
+
+
+class _Verdicts(NamedTuple):
+    """Windows by questions."""
+
+    margins: Floats
+    is_flagged: Bools
+    # Whether each of some annotators would flag it, in a third axis.
+    by_annotator: Bools
+
+
+class _Judge:
+    """A flag is any label but the negative one or, with no such class, the commonest."""
+
+    def __init__(self, predictor: Predictor, typical: Floats) -> None:
+        self._predictor, self._jurors = predictor, jury_of(predictor, "exported").jurors
+        self._usual = [
+            int(np.bincount(self._answer(typical, panel)[1]).argmax())
+            if question.positive_index is None
+            else 1 - question.positive_index
+            for question, panel in zip(
+                predictor.manifest.questions, predictor.panels(), strict=True
+            )
+        ]
+
+    def _answer(self, features: Floats, panel: Panel) -> tuple[Floats, Ints]:
+        jurors, predictor = self._jurors[panel.question], self._predictor
+        read = WindowFeatures(features, np.ones(len(features), dtype=int))
+        question = predictor.manifest.questions[panel.question]
+        shares = question.on_scale(jurors.shares(jurors.features(read), panel))
+        return shares, predictor.rule_for(panel).decide(shares, question.positive_index)
+
+    def margins(self, features: Floats) -> Floats:
+        columns = []
+        for panel, usual in zip(self._predictor.panels(), self._usual, strict=True):
+            question = self._predictor.manifest.questions[panel.question]
+            threshold = question.rule.threshold if question.positive else None
+            shares = (1 - self._answer(features, panel)[0][:, usual], threshold or 0.5)
+            own, boundary = (logit(np.clip(one, 1e-6, 1 - 1e-6)) for one in shares)
+            columns.append(own - boundary)
+        return np.column_stack(columns)
+
+    def flags(self, features: Floats, annotator: str | None = None) -> Bools:
+        panels = self._predictor.panels(annotator)
+        return np.column_stack([self._answer(features, one)[1] for one in panels]) != self._usual
+
+    def verdicts(self, features: Floats) -> _Verdicts:
+        people = self._predictor.manifest.annotators
+        some = people[:: max(len(people) // _ANNOTATORS, 1)]
+        by_annotator = np.stack([self.flags(features, one) for one in some], axis=-1)
+        return _Verdicts(self.margins(features), self.flags(features), by_annotator)
+
+
+def fit_screen(predictor: Predictor, exported: Reader, texts: Sequence[str]) -> Screen:
+    """`exported` answers as the predictor's own reader does, and sooner."""
+    reader = jury_of(predictor, "exported").reader
+    by_text = reader.inputs.windows(texts, [""] * len(texts))
+    windows = list(chain.from_iterable(by_text))
+    console.note(f"Asking the model about {counted(len(texts), 'text')}, and each word it knows.")
+    features = exported.run(windows)
+    judge = _Judge(predictor, features)
+    word_margins, word_vectors = _word_tables(reader, judge)
+    summaries = np.vstack(
+        [word_summaries(windows[run], word_margins, word_vectors) for run in in_runs(windows)]
+    )
+    verdicts, questions = judge.verdicts(features), len(predictor.names)
+    of_text = np.repeat(np.arange(len(texts)), [len(own) for own in by_text])
+    targets = np.hstack([verdicts.margins, features.reshape(len(windows), -1)])
+    weights, out_of_fold = _regress(summaries, targets, of_text, questions)
+    error = float(np.sqrt(np.mean((out_of_fold - verdicts.margins) ** 2)))
+    is_suspect = _suspect_words(word_margins, windows, verdicts.is_flagged.sum(axis=1) > 0)
+    scores = np.where(must_be_read(windows, is_suspect), np.inf, out_of_fold.max(axis=1))
+    cut = np.array([_cut(scores, verdicts, error)])
+    to_features = weights[:, questions:].reshape(-1, *features.shape[1:])
+    return Screen(word_margins, word_vectors, is_suspect, weights[:, :questions], to_features, cut)
+
+
+def _word_tables(reader: Reader, judge: _Judge) -> tuple[Floats, NDArray[np.int8]]:
+    inputs = reader.inputs
+    arrays = reader.weights().arrays
+    table = max(arrays.values(), key=len)[:, :_WORD_COLUMNS]
+    alone: list[Tokens] = [inputs.join([word], []) for word in range(len(table))]
+    margins = judge.margins(reader.run(alone))
+    # The special tokens are in every window, and tell nothing of it.
+    margins[inputs.join([], []).ids] = np.minimum(np.median(margins, axis=0), -1)
+    steps = np.round(127 * table / np.abs(table).max(axis=0).clip(min=1e-12))
+    return margins.astype(np.float32), steps.astype(np.int8)
+
+
+def _suspect_words(margins: Floats, windows: Sequence[Tokens], is_flagged: Bools) -> Bools:
+    """So that an insult which the user's texts happen to lack is not screened out."""
+    ids, lengths = words_of(windows)
+    innocent_uses = np.bincount(ids[~is_flagged.repeat(lengths)], minlength=len(margins))
+    return (margins.max(axis=1) >= 0) & (innocent_uses < _INNOCENT_USES)
+
+
+def _regress(
+    summaries: Floats, targets: Floats, of_text: Ints, questions: int
+) -> tuple[Floats, Floats]:
+    """Ridge weights, with the constant last, and margins from fits that lacked each text."""
+    centre, scale = summaries.mean(axis=0), summaries.std(axis=0)
+    scale[scale < 1e-6] = np.inf
+    scale[: 3 * questions + 1] /= _MARGIN_GAIN
+    standard, margins = (summaries - centre) / scale, targets[:, :questions]
+    ridge = Ridge(RidgeCV(np.logspace(1, 4.5, 8)).fit(standard, margins).alpha_)
+    out_of_fold = cross_val_predict(ridge, standard, margins, groups=of_text, cv=GroupKFold(_FOLDS))
+    weights = (ridge.fit(standard, targets).coef_ / scale).T
+    constant = ridge.intercept_ - centre @ weights
+    return np.vstack([weights, constant]), out_of_fold.reshape(margins.shape)
+
+
+def _cut(scores: Floats, verdicts: _Verdicts, error: float) -> float:
+    """The highest score that few flagged windows fall under, by conformal quantiles."""
+
+    def quantile(flagged: Floats, share: float) -> float:
+        """With too few flags to show it, a margin of the screen's own error is kept."""
+        if rank := int(share * (len(flagged) + 1)):
+            return float(np.sort(flagged)[rank - 1])
+        return float(flagged.min(initial=-error)) - error
+
+    flagged = scores[verdicts.is_flagged.any(axis=1)]
+    if _MISSED * (len(flagged) + 1) < 1:
+        console.warn(
+            f"The model flags only {counted(len(flagged), 'passage')} of these texts, too few to "
+            f"show what a small export would miss. Give texts with {1 / _MISSED:.0f} flags or more."
+        )
+    cuts = [0.0, quantile(flagged, _MISSED)]
+    for at in range(verdicts.margins.shape[1]):
+        by_annotators = scores.repeat(verdicts.by_annotator[:, at].sum(axis=1))
+        parts = (scores[verdicts.is_flagged[:, at]], by_annotators)
+        cuts += [quantile(own, _MISSED_OF_A_PART) for own in parts if len(own)]
+    return min(cuts)

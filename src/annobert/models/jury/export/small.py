@@ -1,0 +1,84 @@
+"""Making an export small: a screen is fitted on most of the texts, and tried on the rest."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from annobert import limits
+from annobert.core.card import describe_trial
+from annobert.core.manifest import SmallTrial
+from annobert.core.predictor import Predictor
+from annobert.errors import AnnoBERTError, counted, option
+from annobert.models.jury.run.backend import jury_of
+from annobert.models.jury.run.screen import ScreenedReader
+from annobert.support import console
+
+_FEWEST_TEXTS = 10
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 1000
+_ANNOTATORS_TRIED = 20
+
+
+def sample_to_fit(texts: Sequence[str]) -> list[str]:
+    """Distinct texts in a fixed random order, no more than a screen gains from."""
+    distinct = sorted({text for text in texts if text.strip()})
+    if len(distinct) < _FEWEST_TEXTS:
+        raise AnnoBERTError(
+            f"A small export is fitted to the model's answers on texts like those it will meet, "
+            f"and there are {counted(len(distinct), 'different text')}. Give some thousands with "
+            f"{option('texts')}. They need no labels."
+        )
+    order = np.random.default_rng(0).permutation(len(distinct))[: limits.SCREEN_TEXTS]
+    sample = [distinct[at] for at in order]
+    within = np.searchsorted(np.cumsum([len(text) for text in sample]), limits.SCREEN_CHARACTERS)
+    return sample[:within]
+
+
+def made_small(full: Predictor, exported: Predictor, texts: list[str]) -> Predictor:
+    from annobert.models.jury.export.screen_fitting import fit_screen
+
+    if full.manifest.uses_context:
+        console.warn("The screen cannot weigh a context, so only texts with none are quicker.")
+    count = min(round(_HELD_OUT_SHARE * len(texts)), _MOST_HELD_OUT)
+    backend = jury_of(exported, "exported")
+    screen = fit_screen(full, backend.reader, texts[count:])
+    small = replace(
+        exported, backend=replace(backend, reader=ScreenedReader(backend.reader, screen))
+    )
+    trial = _tried(full, small, texts[:count])
+    console.note(describe_trial(trial))
+    return replace(small, manifest=small.manifest.model_copy(update={"small": trial}))
+
+
+def _tried(full: Predictor, small: Predictor, texts: list[str]) -> SmallTrial:
+    people, questions = full.manifest.annotators, full.manifest.questions
+    some = people[:: max(len(people) // _ANNOTATORS_TRIED, 1)]
+    panels = [panel for who in (None, *some) for panel in full.panels(who)]
+    shares, labels, seconds = [], [], []
+    for model in (full, small):
+        model.ask(texts[:1], None, panels)  # The first answer is slow.
+        start = time.perf_counter()
+        answers = model.ask(texts, None, panels)
+        seconds.append(time.perf_counter() - start)
+        shares.append(np.hstack(answers[: len(questions)]))
+        labels.append(
+            np.array(
+                [
+                    full.rule_for(panel).decide(own, questions[panel.question].positive_index)
+                    for panel, own in zip(panels, answers, strict=True)
+                ]
+            )
+        )
+    population, annotators = np.split(labels[0] == labels[1], [len(questions)])
+    positives = [[-1 if one.positive is None else one.positive_index] for one in questions]
+    is_flag = labels[0][: len(questions)] == np.array(positives)
+    return SmallTrial(
+        texts=len(texts),
+        same_labels=population.mean(),
+        same_votes=annotators.mean(),
+        flags=int(is_flag.sum()),
+        flags_kept=int(population[is_flag].sum()),
+        mean_change=np.abs(shares[0] - shares[1]).mean(),
+        times_as_fast=seconds[0] / seconds[1],
+    )

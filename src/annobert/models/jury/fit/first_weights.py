@@ -1,0 +1,169 @@
+"""The weights that training begins from: fresh heads and annotators, or another jury's."""
+
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from annobert.annotators.peers import Peers
+from annobert.core.fit_job import FitJob
+from annobert.data.coded import Coded
+from annobert.data.label_words import label_words
+from annobert.models.jury.fit.mixing import fit_mix, sample_for_a_mix, scores_of_questions
+from annobert.models.jury.fit.wording import with_likeness
+from annobert.models.jury.run.backend import jury_of
+from annobert.models.jury.run.jurors import RANK
+from annobert.models.jury.run.torch_reader import JuryNetwork
+from annobert.models.jury.run.weights import ENCODER
+from annobert.networks.encoder import Encoder, blank_encoder
+from annobert.settings import Settings
+from annobert.stats.regression import fit_softmax
+from annobert.support.arrays import Floats
+
+# A Gaussian prior on each annotator's row, which holds those with few votes near the population.
+JUROR_PENALTY = 4.0
+# This speeds up the annotators' weights, which otherwise learn only once the encoder has
+# overfitted.
+_WEIGHT_GAIN = 4.0
+
+
+class JurorTable(nn.Module):
+    """A row for each annotator: a bias for each class, then a weight for each direction.
+
+    The weights are shared between questions, each of which has its own directions.
+
+    With `known` vectors (CTR's, say), a row is a linear map of those plus, unless `frozen`,
+    a part of its own. That part is held near zero, and so the row near its `prior`.
+    """
+
+    known: Tensor
+    prior: Tensor
+
+    def __init__(self, known: Tensor, *, classes: int, frozen: bool) -> None:
+        super().__init__()
+        centred = known - known.mean(dim=0)
+        self.register_buffer("known", centred / centred.norm(dim=1).mean().clamp(min=1e-6))
+        self.register_buffer("prior", torch.zeros(len(known), classes + RANK))
+        self.map = nn.Parameter(torch.zeros(known.shape[1], classes + RANK))
+        # The directions start at zero, so their gradient is zero unless these weights are not.
+        own = torch.cat([torch.zeros(len(known), classes), 0.3 * torch.randn(len(known), RANK)], 1)
+        self.own = nn.Parameter(torch.zeros_like(own) if frozen else own, requires_grad=not frozen)
+
+    def forward(self) -> Tensor:
+        rows = self.own + self.known @ self.map
+        return self.prior + torch.cat([rows[:, :-RANK], _WEIGHT_GAIN * rows[:, -RANK:]], dim=1)
+
+
+def head_rows(reader: JuryNetwork) -> tuple[torch.Tensor, torch.Tensor]:
+    """Views of the head's weights and biases, by row of features and then by class."""
+    head = reader.head
+    return head.weight.data.view(2 + RANK, reader.classes, -1), head.bias.data.view(2 + RANK, -1)
+
+
+@torch.no_grad()
+def start_head(reader: JuryNetwork, columns: slice, data: Coded, settings: Settings) -> None:
+    """One question's head, from its classes' frequencies and, if asked, their label words."""
+    weight, bias = (rows[:, columns] for rows in head_rows(reader))
+    votes = np.bincount(data.vote_label, data.vote_weight, len(data.classes))
+    log_frequency = torch.from_numpy(votes + 1.0).log()
+    weight[2:], bias[2:] = 0, 0
+    bias[:2] = log_frequency - log_frequency.mean()
+    if settings.label_text:
+        encoder, words = reader.encoder, label_words(data.classes, data.positive, settings)
+        ids, segments = encoder.tensors(
+            encoder.text.pad(encoder.text.encode(words, [""] * len(words)))
+        )
+        states = encoder.eval()(ids, segments) * (segments > 0)[..., None]
+        meanings = nn.functional.normalize(states.sum(dim=1), dim=1)
+        weight[:2] = nn.functional.normalize(meanings - meanings.mean(dim=0), dim=1) / 2
+
+
+def relative_biases(data: Coded, prior: Floats) -> Floats:
+    """Each annotator's bias beyond their `prior`, relative to the others on the same items.
+
+    A run has too few steps to learn these from zero, and the directions would absorb them.
+    """
+    peers, classes = Peers(data.with_known_voters()), len(data.classes)
+    biases, logits = np.zeros((len(data.annotators), classes)), np.log(peers.expected)
+    for annotator, votes in peers.votes_of.items():
+        biases[annotator] = fit_softmax(
+            logits[votes] + prior[annotator],
+            np.zeros((len(votes), 0, classes)),
+            peers.label[votes],
+            mean=np.zeros(classes),
+            covariance=np.eye(classes) / (2 * JUROR_PENALTY),
+        )
+    return biases
+
+
+class Start:
+    """Another jury's encoder, heads and annotators, for a job to take over."""
+
+    def __init__(self, job: FitJob) -> None:
+        assert job.start is not None
+        rules = {name: rule for name, rule in job.rules.items() if name not in job.inherited}
+        start, self._likenesses = with_likeness(job.start, rules, job.training[0].texts)
+        self._manifest, self._backend = start.manifest, jury_of(start, "started from")
+        self._inherited = {name: job.start.names.index(name) for name in job.inherited}
+        weights = self._backend.reader.weights()
+        # Training carries on from the latest branch that any of its questions was on.
+        used = (
+            weights.branches_of(self._backend.jurors[at].columns) for at in self._inherited.values()
+        )
+        self._arrays = weights.branch(max(chain.from_iterable(used), default=0))
+        self._config, self._heads = weights.config, weights.heads()
+
+    def encoder(self, settings: Settings) -> Encoder:
+        """A copy, which reads texts and freezes layers by the new settings."""
+        encoder = blank_encoder(self._config, self._backend.inputs.tokenizer, settings)
+        encoder.model.load_state_dict(
+            {
+                name.removeprefix(ENCODER): torch.tensor(value)
+                for name, value in self._arrays.items()
+                if name.startswith(ENCODER)
+            }
+        )
+        return encoder
+
+    @torch.no_grad()
+    def set_head(self, reader: JuryNetwork, table: JurorTable, columns: slice, data: Coded) -> None:
+        """An inherited question keeps its head and annotators. Another mixes the start's heads."""
+        weight, bias = (rows[:, columns] for rows in head_rows(reader))
+        old_weight, old_bias = (rows.astype(float) for rows in self._heads)
+        if reader.queries is not None and "queries" in self._arrays:
+            reader.queries.copy_(torch.tensor(self._arrays["queries"]))
+        if (at := self._inherited.get(data.question)) is None:
+            items, weights = sample_for_a_mix(data)
+            read = self._backend.read(
+                [data.texts[i] for i in items], [data.contexts[i] for i in items]
+            )
+            likeness = self._likenesses.get(data.question)
+            scores = scores_of_questions(self._manifest, self._backend.jurors, read, data, likeness)
+            mix = fit_mix(scores, data, items, weights)
+            weight[:2] = torch.from_numpy(mix.columns.T @ old_weight[1])
+            bias[:2] = torch.from_numpy(old_bias[1] @ mix.columns + mix.bias)
+            return
+
+        question, jurors = self._manifest.questions[at], self._backend.jurors[at]
+        order = [question.classes.index(name) for name in data.classes]
+        mapping, usual = (
+            jurors.columns[:, order],
+            jurors.table[list(question.population)].mean(axis=0),
+        )
+        places = pd.Index(data.annotators).get_indexer(self._manifest.annotators)
+        kept, rows = places[places >= 0], jurors.table[places >= 0]
+        if not table.prior[:, -RANK:].any():
+            table.prior[:, -RANK:] = torch.from_numpy(usual[-RANK:])
+            table.prior[kept, -RANK:] = torch.from_numpy(rows[:, -RANK:]).float()
+        # Questions share the annotators' weights, which calibration had scaled for each apart.
+        shared = table.prior[kept, -RANK:].double().numpy().ravel()
+        ratio = shared @ rows[:, -RANK:].ravel() / max(shared @ shared, 1e-12)
+        scales = np.array([jurors.scale] * 2 + [ratio] * RANK)[:, None]
+        taken = [1, *range(1, 2 + RANK)]
+        weight.copy_(torch.from_numpy(scales[..., None] * (mapping.T @ old_weight[taken])))
+        bias.copy_(torch.from_numpy(scales * (old_bias[taken] @ mapping)))
+        bias[:2] += torch.from_numpy(usual[order]).float()
+        table.prior[kept, columns] = torch.from_numpy(rows[:, order] - usual[order]).float()
+        table.own.data[kept, columns], table.own.data[kept, -RANK:] = 0, 0

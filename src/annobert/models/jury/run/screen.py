@@ -1,0 +1,111 @@
+"""A small export's screen: it answers plainly harmless windows from their words alone."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+
+from annobert.models.jury.run.weights import Reader, Weights
+from annobert.support.arrays import Bools, Floats, Ints
+from annobert.text.batching import runs_by_size
+from annobert.text.tokens import InputBuilder, Tokens
+
+SCREEN_FILE = "screen.safetensors"
+_TOKENS_AT_ONCE = 2**14
+
+
+def words_of(windows: Sequence[Tokens]) -> tuple[Ints, Ints]:
+    """The ids of all the windows' own texts, and how many each window has."""
+    ids = np.fromiter(chain.from_iterable(one.ids[: one.text_length] for one in windows), np.int64)
+    return ids, np.array([tokens.text_length for tokens in windows])
+
+
+def must_be_read(windows: Sequence[Tokens], is_suspect: Bools) -> Bools:
+    """Whatever its estimate, the encoder reads a window with a suspect word, or a context."""
+    ids, lengths = words_of(windows)
+    has_context = lengths < [len(tokens.ids) for tokens in windows]
+    return np.logical_or.reduceat(is_suspect[ids], lengths.cumsum() - lengths) | has_context
+
+
+def word_summaries(windows: Sequence[Tokens], margins: Floats, vectors: NDArray[np.int8]) -> Floats:
+    """Of each window's words: their margins' maximum, log-sum-exp and mean, the logarithm of
+    their number, and their vectors' mean and maximum.
+    """
+    ids, lengths = words_of(windows)
+    starts, counts = lengths.cumsum() - lengths, lengths[:, None]
+    own, words = margins[ids].astype(float), vectors[ids]
+    return np.hstack(
+        [
+            np.maximum.reduceat(own, starts),
+            np.log(np.add.reduceat(np.exp(own), starts)),
+            np.add.reduceat(own, starts) / counts,
+            np.log(counts),
+            np.add.reduceat(words, starts, dtype=np.int32) / counts,
+            np.maximum.reduceat(words, starts),
+        ]
+    )
+
+
+def in_runs(windows: Sequence[Tokens]) -> list[slice]:
+    return list(runs_by_size([tokens.text_length for tokens in windows], _TOKENS_AT_ONCE))
+
+
+@dataclass(frozen=True)
+class Screen:
+    """A margin is how far the population's logit lies over a question's threshold."""
+
+    # For each word of the vocabulary, its margin on each question when it stands alone.
+    word_margins: Floats
+    word_vectors: NDArray[np.int8]
+    # Words that are flagged alone, and that the user's texts did not show to be innocent.
+    is_suspect: Bools
+    # Linear maps from a window's summary, and a constant, to its margins and to its features.
+    to_margins: Floats
+    to_features: Floats
+    # A window is plain if its largest estimated margin is under this one number.
+    cut: Floats
+
+    def estimate(self, windows: Sequence[Tokens]) -> tuple[Floats, Bools]:
+        """Each window's features, and whether it is plain enough for them to stand."""
+        summaries = word_summaries(windows, self.word_margins, self.word_vectors)
+        summaries = np.column_stack([summaries, np.ones(len(windows))])
+        is_low = (summaries @ self.to_margins).max(axis=1) < self.cut
+        is_plain = is_low & ~must_be_read(windows, self.is_suspect)
+        return np.tensordot(summaries, self.to_features, 1), is_plain
+
+
+@dataclass(frozen=True)
+class ScreenedReader:
+    reader: Reader
+    screen: Screen
+
+    @classmethod
+    def read(cls, folder: Path, reader: Reader) -> Self:
+        arrays: dict[str, Any] = load_file(folder / SCREEN_FILE)
+        return cls(reader, Screen(**arrays))
+
+    @property
+    def inputs(self) -> InputBuilder:
+        return self.reader.inputs
+
+    def run(self, windows: Sequence[Tokens]) -> Floats:
+        if not windows:
+            return self.reader.run(windows)
+        parts = (self.screen.estimate(windows[run]) for run in in_runs(windows))
+        features, is_plain = map(np.concatenate, zip(*parts, strict=True))
+        rest = np.flatnonzero(~is_plain).tolist()
+        features[rest] = self.reader.run([windows[at] for at in rest])
+        return features
+
+    def weights(self) -> Weights:
+        return self.reader.weights()
+
+    def write(self, folder: Path) -> None:
+        self.reader.write(folder)
+        arrays = {name: np.ascontiguousarray(one) for name, one in asdict(self.screen).items()}
+        save_file(arrays, folder / SCREEN_FILE)

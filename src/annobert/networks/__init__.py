@@ -1,0 +1,1 @@
+"""PyTorch encoders, and the training loop that all networks share."""

@@ -1,0 +1,1 @@
+"""Helpers that every layer uses: notes, atomic writes, options and optional dependencies."""
