@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from annobert.annotators.differences import differences
     from annobert.annotators.embed import embed
     from annobert.core.model import Model, forget, load
+    from annobert.corpus.prevalence import prevalence
+    from annobert.corpus.sampling import sample
     from annobert.corpus.spark import predict_spark
     from annobert.data.dataset import Dataset
     from annobert.evaluation.audit import audit
@@ -52,9 +54,11 @@ __all__ = [
     "forget",
     "load",
     "predict_spark",
+    "prevalence",
     "read",
     "report",
     "review",
+    "sample",
     "train",
     "why",
 ]
@@ -77,9 +81,11 @@ _HOMES = {
     "forget": "core.model",
     "load": "core.model",
     "predict_spark": "corpus.spark",
+    "prevalence": "corpus.prevalence",
     "read": "io.read",
     "report": "reporting.page",
     "review": "evaluation.review",
+    "sample": "corpus.sampling",
     "train": "training.train",
     "why": "evaluation.why",
 }

@@ -84,6 +84,19 @@ class TextOptions(FileOptions):
     header: bool = Field(default=True, description="Whether a table's first row names its columns.")
 
 
+class ScoredOptions(TextOptions):
+    """Options for a table of texts with any model's scores."""
+
+    score: Name | None = Field(default=None, description="Column with the model's scores.")
+    by: Name | None = Field(
+        default=None, description="A column, or day, week, month, quarter or year."
+    )
+    time: Name | None = Field(default=None, description="Column with each text's date.")
+    date_order: Literal["auto", "dmy", "mdy"] = Field(
+        default="auto", description="The order in dates such as 01/02/2026."
+    )
+
+
 class ReadOptions(FileOptions):
     """Options for files of votes."""
 

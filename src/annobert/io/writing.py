@@ -34,6 +34,8 @@ class Rows(NamedTuple):
     read: Callable[[], Iterable[pa.RecordBatch]]
     # What made the table. Parquet and xlsx store it.
     about: str = ""
+    # A worksheet keeps these columns out of sight.
+    hidden: Sequence[str] = ()
 
 
 def check_table_output(path: PathLike, *, overwrite: bool, rows: int = 0) -> Path:
@@ -53,9 +55,11 @@ def write_rows(rows: Rows, path: PathLike, *, overwrite: bool) -> None:
         _WRITERS[Path(path).suffix.lower()](rows, draft)
 
 
-def write_table(table: pd.DataFrame, path: PathLike, *, overwrite: bool) -> None:
+def write_table(
+    table: pd.DataFrame, path: PathLike, *, overwrite: bool, hidden: Sequence[str] = ()
+) -> None:
     check_room(path, len(table))
-    write_rows(Rows(lambda: [batches.of_frame(table)]), path, overwrite=overwrite)
+    write_rows(Rows(lambda: [batches.of_frame(table)], hidden=hidden), path, overwrite=overwrite)
 
 
 def grid_of(rows: Rows) -> Iterator[Sequence[Any]]:
@@ -91,6 +95,7 @@ def _is_nan(value: Any) -> bool:
 def _write_workbook(rows: Rows, path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.utils import get_column_letter
     from openpyxl.writer.excel import ExcelWriter
 
     workbook = Workbook(write_only=True)
@@ -109,7 +114,10 @@ def _write_workbook(rows: Rows, path: Path) -> None:
         return cell
 
     try:
-        for row in grid_of(rows):
+        header = next(grid := grid_of(rows))
+        for name in rows.hidden:
+            sheet.column_dimensions[get_column_letter(header.index(name) + 1)].hidden = True
+        for row in chain([header], grid):
             sheet.append([as_cell(value) for value in row])
         with ZipFile(path, "w", ZIP_DEFLATED) as archive:
             ExcelWriter(workbook, archive).write_data()
