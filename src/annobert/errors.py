@@ -32,7 +32,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> AnnoBERTError:
     return AnnoBERTError(f"Unknown {kind} {quoted(name)}. {hint}")
 
 
-# Not a context variable, which the server's threads would not inherit.
+# This is not a context variable, since the server's threads would not inherit one.
 _in_command = False
 # These need no quotes in a shell.
 _TAKE_A_FIXED_WORD = {"annotator_from", "date_order", "device", "format", "model", "split", "start"}

@@ -31,7 +31,7 @@ def count_words(texts: Sequence[str]) -> tuple[sparse.csr_array, NDArray[np.obje
     )
     try:
         counts = sparse.csr_array(vectorizer.fit_transform(texts), dtype=float)
-    except ValueError:  # No words at all: the votes alone decide.
+    except ValueError:  # With no words at all, the votes alone decide.
         return sparse.csr_array((len(texts), 1)), np.array([""], dtype=object)
     return counts, vectorizer.get_feature_names_out()
 
@@ -137,7 +137,7 @@ def best_proportions(n: Floats, v: Floats) -> Floats:
     for _ in range(100):
         slope = multiplier - PRIOR * v
         root = np.maximum(np.sqrt(slope**2 + 4 * PRIOR * n), 1e-300)
-        # Two forms of one root, each free of cancellation on its own side.
+        # These are two forms of one root, each free of cancellation on its own side.
         span = root + np.abs(slope)
         theta = np.where(slope > 0, 2 * n / span, span / (2 * PRIOR))
         excess = theta.sum(axis=0) - 1

@@ -74,8 +74,8 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
-        # The process is ours. Importing PyTorch makes so many lasting objects that searching
-        # them for garbage, then and at exit, would add half a second to a command.
+        # Only the real command may change the whole process. PyTorch makes so many lasting
+        # objects that searching them for garbage would add half a second to a command.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         # Python would otherwise stop at once, and leave drafts that hold users' texts.

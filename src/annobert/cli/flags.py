@@ -84,7 +84,7 @@ def load_model(path: Path, question: str | None = None, **hardware: Any) -> "ann
 
 
 def parse_annotators(flag: str | None, known: list[str]) -> dict[str, float] | None:
-    """`ann,bo` or, with weights, `ann=2,bo=1`. An id that holds `,` or `=` is taken whole."""
+    """Parse `ann,bo` or `ann=2,bo=1`. An id that holds `,` or `=` is taken whole."""
     if flag is None:
         return None
     weights = {}

@@ -51,7 +51,7 @@ def answered(predictor: Predictor, texts: Any, context: Any, tabulate: Tabulate)
 
 
 def warn_of_a_column_of_ids(texts: Any, annotators: Any) -> None:
-    """An id for each text is one panel here, which is seldom what was meant."""
+    """`predict` takes a list of ids as one panel for all texts, and not as an id for each."""
     if isinstance(annotators, str | dict) or not all(
         hasattr(x, "__len__") for x in (texts, annotators)
     ):

@@ -12,7 +12,7 @@ from annobert.stats import metrics
 from annobert.support import console
 from annobert.text.languages import language_name
 
-# Shares of positive texts that are usual on a live platform.
+# These shares of positive texts are usual on a live platform.
 LIVE_PREVALENCES = (0.001, 0.01, 0.03)
 _COPY = "\n## This copy"
 
@@ -30,7 +30,7 @@ def describe_rule(rule: Rule, question: Question) -> str:
 
 
 def describe_question(question: Question) -> list[str]:
-    """Every rule that it has, and what the rule scored on held-out items."""
+    """Describe the question's thresholds, and what they scored on held-out items."""
     lines = [describe_rule(question.rule, question)]
     if question.vote_rule != question.rule and len(question.population) > 1:
         lines.append(f"For one annotator: {describe_rule(question.vote_rule, question)}")

@@ -13,7 +13,7 @@ from annobert.support import console
 
 
 def shared_questions(predictor: Predictor, data: Dataset) -> dict[str, Dataset]:
-    """The data's questions under the model's names. One of each match whatever their names."""
+    """The data's questions under the model's names. Two lone questions always match."""
     if len(predictor.names) == len(data.questions) == 1:
         return {predictor.names[0]: data}
     theirs = {label_key(one.question): one for one in each_question(data)}
@@ -35,7 +35,7 @@ def shared_questions(predictor: Predictor, data: Dataset) -> dict[str, Dataset]:
 def conformed(
     predictor: Predictor, data: Dataset, label_map: Mapping[str, str] | None = None
 ) -> tuple[Predictor, Dataset]:
-    """Both, with just the questions that they share, and the data in the model's classes."""
+    """Narrow the model and the data to their shared questions, in the model's classes."""
     shared = shared_questions(predictor, data)
     if not shared:
         ours, theirs = predictor.names[0], data.questions[0]

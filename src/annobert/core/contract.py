@@ -18,7 +18,7 @@ class Panel(NamedTuple):
     members: Ints
     weights: Floats
     question: int = 0
-    # The values of attributes that they are taken to have, by place among all the model's values.
+    # The members are taken to have these values of attributes, by place among the model's.
     profile: tuple[int, ...] = ()
 
     @classmethod
@@ -27,7 +27,7 @@ class Panel(NamedTuple):
 
 
 class Query(NamedTuple):
-    """What would this panel say of the texts at these positions?"""
+    """A panel, and the positions of the texts that it is asked about."""
 
     rows: Ints
     panel: Panel
@@ -71,7 +71,7 @@ class Backend(ABC):
 
 
 class TextOnlyBackend(Backend):
-    """For the models that give one answer, whoever is asked."""
+    """The base of the models that give one answer, whoever is asked."""
 
     @abstractmethod
     def probabilities(self, texts: Sequence[str], contexts: Sequence[str]) -> Floats: ...

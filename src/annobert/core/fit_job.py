@@ -15,11 +15,11 @@ from annobert.settings import Settings
 
 @dataclass(frozen=True)
 class FitJob:
-    # A Coded for each question, all over the same items and annotators.
+    # There is one for each question, all over the same items and annotators.
     training: list[Coded]
     validation: list[Coded]
     settings: Settings
-    # Where a long run may keep its state, to carry on after being stopped.
+    # A long run may keep its state here, to carry on after being stopped.
     checkpoints: Path | None = None
     # The model to start from, and the annotators' attributes, for a kind that uses them.
     start: Predictor | None = None
@@ -37,7 +37,7 @@ class FitJob:
 @dataclass(frozen=True)
 class Fitted:
     backend: Backend
-    # Its predictions for each question's validation items, which the decision step is fitted on.
+    # The thresholds are chosen on these predictions for each question's validation items.
     held_out: list[HeldOut]
     best_epoch: int = 1
     history: list[dict[str, float]] = field(default_factory=list)

@@ -148,7 +148,7 @@ class Model:
         answer_tables.warn_of_a_column_of_ids(texts, annotators)
         if (annotators is not None or group is not None) and not predictor.has_views:
             warnings.warn(predictor.no_views, stacklevel=2)
-        predictor.rule_for(panels[0], threshold)  # Refuses a bad one before the long work.
+        predictor.rule_for(panels[0], threshold)  # A bad one is refused before the long work.
 
         def tabulate(_: list[int], own: list[str], contexts: list[str]) -> pd.DataFrame:
             return predictor.table(panels, predictor.ask(own, contexts, panels), threshold)
@@ -364,7 +364,7 @@ def forget(model: Model, annotators: str | Iterable[str]) -> Model:
 
 
 def predictor_of(model: object) -> Predictor:
-    """The way from a user's Model to the interface that the package's own layers use."""
+    """Unwrap a user's Model to the Predictor that the package's own layers use."""
     if not isinstance(model, Model):
         raise AnnoBERTError(f"{quoted(model)} is not a Model. Open a saved one with annobert.load.")
     return model._predictor  # noqa: SLF001

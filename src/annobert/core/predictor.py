@@ -59,7 +59,7 @@ class Predictor:
     hardware: Hardware = field(default_factory=Hardware)
     # The folder that it was loaded from.
     origin: Path | None = None
-    # What models that had not trained on them said of the training items.
+    # These are the out-of-fold predictions for the training items.
     out_of_fold: OutOfFold | None = None
     # A ready model's card, which its copies and exports carry.
     card: str | None = None
@@ -292,7 +292,7 @@ def _strings(values: Any, what: str) -> list[str]:
 def profile_rows(
     profile: Mapping[str, Any], attributes: Mapping[str, list[str]], *, strict: bool = True
 ) -> tuple[int, ...]:
-    """Each value's place among all the attributes' values. Unless `strict`, unknown ones drop."""
+    """Each value's place among the model's. An unknown one is dropped unless `strict`."""
     if not isinstance(profile, Mapping):
         raise AnnoBERTError("A profile is a dict, such as {'gender': 'Woman'}.")
     if profile and strict and not attributes:

@@ -43,7 +43,7 @@ def write_model(predictor: Predictor, path: PathLike, *, overwrite: bool) -> Non
         try:
             predictor.backend.write(folder)
             save_file(_seen_arrays(predictor), folder / SEEN_FILE)
-        except SafetensorError as error:  # Such as a full disk.
+        except SafetensorError as error:  # It reports a full disk in this way.
             raise OSError(str(error)) from error
         (folder / CARD_FILE).write_text(model_card(predictor.manifest, predictor.card), "utf-8")
         write_manifest(predictor.manifest.model_copy(update={"base": None}), folder)

@@ -21,7 +21,7 @@ class HasClasses(Protocol):
 
 
 def find_targets(questions: Mapping[str, HasClasses], **wanted: Wanted) -> dict[str, Target]:
-    """By question. A key is QUESTION, QUESTION:CLASS or, with one question, CLASS.
+    """Each question's target. A key is QUESTION, QUESTION:CLASS or, with one question, CLASS.
 
     A bare number is for every question of two classes that no key names.
     """
@@ -83,7 +83,7 @@ def _needs_a_class(name: str, questions: Mapping[str, HasClasses], measure: str)
 
 
 def shortfall(target: Target, table: Ints) -> str | None:
-    """What to say if the held-out items, by gold and then by label, do not support the request."""
+    """A warning if the held-out confusion matrix does not support the request."""
     caught, flagged = table[target.label, target.label], table[:, target.label].sum()
     if not table[target.label].any() and target.measure != "flag_share":
         return f"No held-out item has the class, so no {target.measure} could be set."

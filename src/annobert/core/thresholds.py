@@ -12,11 +12,11 @@ from annobert.data.coded import Coded, joined
 from annobert.stats import metrics
 from annobert.support.arrays import Bools, Floats, Ints
 
-# In logits. With a few dozen positives the exact F1 curve is jagged, and its peak is mostly luck.
+# F1 is smoothed over this many logits, since with few positives its exact peak is mostly luck.
 _SMOOTHING = 0.3
 _BINS = 400
 CONFIDENCE = 0.9
-# Where a precision cannot be supported: the share of the surest flags to keep. By simulation.
+# Where a precision cannot be supported, simulation favours keeping this share of the top flags.
 _CAUTION = 0.3
 
 
@@ -106,7 +106,7 @@ def at_flag_share(scores: Floats, is_positive: Bools, share: float) -> Rule:
 
 
 def _operating_points(scores: Floats, is_positive: Bools) -> tuple[list[float], Ints, Ints]:
-    """From the top down, each threshold midway between scores, so that rounding moves nothing."""
+    """Thresholds in falling order, each midway between two scores so that rounding is safe."""
     distinct, where = np.unique(-scores.astype(float), return_inverse=True)
     thresholds = -(distinct + np.append(distinct[1:], 0)) / 2
     caught = np.bincount(where[is_positive], minlength=len(distinct)).cumsum()
@@ -119,12 +119,12 @@ class HeldOut:
 
     data: Coded
     on_items: Floats
-    # For each vote, from a model that answers as people.
+    # A model that answers as people also gives a row for each vote.
     on_votes: Floats | None = None
 
 
 def pooled(parts: Sequence[HeldOut]) -> HeldOut:
-    """Several folds' predictions as one."""
+    """Join several folds' predictions."""
     on_votes = [part.on_votes for part in parts if part.on_votes is not None]
     return HeldOut(
         joined([part.data for part in parts]),
@@ -138,7 +138,7 @@ class Decision:
     # The rule for the population or a group, and the rule for one annotator.
     rule: Rule
     vote_rule: Rule
-    # The held-out items, by gold and then by the rule's label.
+    # This is the held-out confusion matrix, by gold and then by the rule's label.
     table: Ints
 
 

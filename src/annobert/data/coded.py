@@ -93,7 +93,7 @@ class Coded:
         return coded
 
     def with_known_voters(self) -> "Coded":
-        """Without the votes that have no id, for work that compares people."""
+        """Drop the votes that have no id, for work that compares people."""
         return self.with_votes(self.vote_annotator >= 0)
 
     def with_votes(self, is_kept: Bools) -> "Coded":
@@ -131,7 +131,7 @@ def code_questions(data: Dataset, annotators: list[str]) -> list[Coded]:
 
 
 def joined(parts: Sequence[Coded]) -> Coded:
-    """The items of them all, in turn. They have the same classes and annotators."""
+    """Concatenate datasets that have the same classes and annotators."""
     whole = _uncached(parts[0])
     starts = np.cumsum([0, *(len(part.texts) for part in parts[:-1])])
     whole.vote_item = np.concatenate(

@@ -19,7 +19,7 @@ def majority(votes: pd.DataFrame) -> pd.Series:
 def usable_gold(
     stated: pd.Series, votes: pd.DataFrame, label_map: Mapping[str, str]
 ) -> pd.Series | None:
-    """Stated gold in the classes that the map gives `votes`, or None if on another scale."""
+    """The stated gold in the votes' mapped classes, or None if it is on another scale."""
     if stated.empty or votes.empty or _is_on_scale(stated, votes):
         return mapped(stated, label_map)
     # ConvAbuse's gold is already in the classes that its ratings are mapped to.
@@ -33,7 +33,7 @@ def usable_gold(
 
 
 def agreed_labels(items: pd.Series, given: pd.Series, votes: pd.DataFrame) -> pd.Series:
-    """For each item id its given gold, else its majority, else nothing."""
+    """Each item's given gold or, failing that, its majority. A tied item has neither."""
     agreed = pd.concat([given, majority(votes)])
     return labels.as_text(items.map(agreed[~agreed.index.duplicated()]))
 

@@ -7,7 +7,7 @@ from annobert.data.labels import label_key
 
 
 def by_question(value: Any, questions: Sequence[str]) -> dict[str, Any] | None:
-    """From a dict by question, or `QUESTION:VALUE;QUESTION:VALUE`. None if it is one for all."""
+    """Parse a dict or `QUESTION:VALUE;QUESTION:VALUE`. One value for all questions gives None."""
     known = {label_key(name): name for name in questions}
     if isinstance(value, str):
         pairs = [part.partition(":") for part in value.split(";")]

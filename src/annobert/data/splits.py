@@ -20,7 +20,7 @@ TEST_PERCENT = 15
 
 
 def fingerprints(texts: Sequence[str], contexts: Sequence[str] | None = None) -> NDArray[np.uint64]:
-    """A hash of each text that ignores case and spacing. Saved models hold these: keep it."""
+    """A hash of each text that ignores case and spacing. Saved models hold it, so it is fixed."""
     if contexts is not None:
         texts = [f"{t} \0 {c}" if c else t for t, c in zip(texts, contexts, strict=True)]
     digests = (
@@ -46,14 +46,14 @@ def validation_items(texts: Sequence[str], gold: Ints, share: float, seed: int) 
 
 
 def fold_numbers(texts: Sequence[str], gold: Ints, folds: int, seed: int) -> Ints:
-    """Each class's texts are dealt to the folds in turn."""
+    """Assign each class's texts to the folds round-robin."""
     hashes = fingerprints(texts)
     dealt = np.concatenate(_shuffled_strata(hashes, gold, seed))
     return pd.Index(dealt).get_indexer(hashes) % folds
 
 
 def _shuffled_strata(hashes: NDArray[np.uint64], gold: Ints, seed: int) -> list[NDArray[np.uint64]]:
-    # A text's copies travel together, in the stratum of their rarest class.
+    # A text's copies stay on one side, in the stratum of their rarest class.
     frequency = pd.Series(gold).map(pd.Series(gold).value_counts()).to_numpy()
     order = np.lexsort((gold, frequency, gold < 0))
     distinct, first = np.unique(hashes[order], return_index=True)
@@ -63,6 +63,6 @@ def _shuffled_strata(hashes: NDArray[np.uint64], gold: Ints, seed: int) -> list[
 
 def seen_texts(*parts: Dataset) -> np.ndarray:
     hashes = [fingerprints(p.items["text"].tolist(), contexts_of(p.items)) for p in parts]
-    # Also without its context, so that a text is known when it comes alone.
+    # Each text is also hashed without its context, so that it is known when it comes alone.
     hashes += [fingerprints(p.items["text"].tolist()) for p in parts if "context" in p.items]
     return np.unique(np.concatenate(hashes))

@@ -29,7 +29,7 @@ from annobert.support import console
 from annobert.support.arrays import Bools, Ints, as_json_values
 from annobert.support.files import PathLike
 
-# What is said, and whether it is a warning.
+# A message has its text, and whether it is a warning.
 Message = tuple[str, bool]
 _AVERAGED = (
     *("macro_f1", "average_precision", "cross_entropy", "vote_macro_f1", "vote_log_loss"),

@@ -109,7 +109,7 @@ def word_spans(text: str, first: int, last: int, most: int) -> list[tuple[int, i
 
 
 def most_alarmed(predictor: Predictor, answers: Sequence[Floats]) -> int:
-    """From each question's answer on one text: the one furthest above its threshold."""
+    """The question whose answer on one text is furthest above its threshold."""
     margins = [
         -1
         if one.positive_index is None

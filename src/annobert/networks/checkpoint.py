@@ -43,7 +43,7 @@ class Checkpoint:
                     draft,
                     metadata={"progress": json.dumps(facts)},
                 )
-            except SafetensorError as error:  # Such as a full disk.
+            except SafetensorError as error:  # It reports a full disk in this way.
                 raise OSError(str(error)) from error
 
     def restore(self, weights: dict[str, Tensor], optimizer: Any) -> Progress:

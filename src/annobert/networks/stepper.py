@@ -46,12 +46,12 @@ class Task(Protocol):
         ...
 
     def validate(self) -> tuple[Backend, list[HeldOut]]:
-        """The network as it stands, ready to answer, and its predictions on validation."""
+        """A backend over the current weights, and its predictions on the validation items."""
         ...
 
 
 def votes_in_share(data: Coded, batch: Ints, whole: Ints) -> float:
-    """What a part's summed vote loss is divided by: its share of the whole batch's votes.
+    """The divisor of a part's summed vote loss, which is its share of the batch's votes.
 
     Its own number of votes would give less weight to a vote in a part that has more of them.
     """
@@ -65,7 +65,7 @@ _TOKENS_AT_ONCE = {"cpu": 2**12, "mps": 2**13, "cuda": 2**14}
 
 
 class _Loss(nn.Module):
-    """All that trains as one module, which is what Accelerate shares between processes."""
+    """Wraps all that trains in one module, for Accelerate to share between processes."""
 
     def __init__(self, task: Task) -> None:
         super().__init__()

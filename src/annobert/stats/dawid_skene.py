@@ -12,7 +12,7 @@ from annobert.support.arrays import Floats, Ints
 
 _ITERATIONS = 100
 _TOLERANCE = 1e-5
-# Keeps a label that someone never gave from being impossible.
+# This keeps a label that someone never gave from being impossible.
 _SMOOTHING = 1e-6
 
 

@@ -75,7 +75,7 @@ def interval(samples: Floats) -> list[float] | None:
 
 
 def cross_entropies(shares: Floats, predicted: Floats) -> Floats:
-    """In nats, for each item."""
+    """Each item's cross-entropy, in nats."""
     return -(shares * np.log(np.maximum(predicted, 1e-12))).sum(axis=1)
 
 
@@ -85,7 +85,7 @@ def log_loss(labels: Ints, predicted: Floats, weights: Floats | None = None) -> 
 
 
 def calibration_error(shares: Floats, predicted: Floats) -> float:
-    """Within ten bins of a class's predicted share, the gap to its real one; mean over classes."""
+    """The expected calibration error in ten bins, averaged over the classes."""
     bins = np.minimum(predicted * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
     gaps = [
         np.abs(np.bincount(bins[:, c], predicted[:, c] - shares[:, c])).sum() / len(shares)
@@ -101,7 +101,7 @@ def average_precision(is_positive: Bools, scores: Floats) -> float:
 
 
 def precision_when_rare(table: Ints, positive: int, prevalence: float) -> tuple[float, ...]:
-    """Bayes' rule, then its range over a 95% interval for the rate of false alarms.
+    """The precision by Bayes' rule, with its range over the false alarm rate's interval.
 
     That rate decides the answer and rests on few cases: seeing none does not make it zero.
     """

@@ -57,7 +57,7 @@ def weigh_reading(expected: Floats, labels: Ints, prior: Floats) -> tuple[float,
 
 
 def _reader_evidence(signal: Floats, labels: Ints, prior: Floats, *, slope: float) -> float:
-    """By Laplace's approximation."""
+    """The marginal likelihood, by Laplace's approximation."""
     votes, classes = signal.shape
     mean = np.append(np.log(prior), slope)
     spread = np.append(np.full(classes, _BIAS_SPREAD), _SLOPE_SPREAD)

@@ -54,7 +54,7 @@ class Options(BaseModel):
 
     @classmethod
     def of(cls, **values: Any) -> Self:
-        """For values as a user gave them, whose types are yet to be checked."""
+        """Build it from a user's values, whose types are yet to be checked."""
         return cls(**values)
 
     if not TYPE_CHECKING:  # Editors then complete the fields themselves.

@@ -13,12 +13,12 @@ def rank() -> int:
 
 
 def local_rank() -> int:
-    """Its place among those on this machine, which is its GPU's number."""
+    """This process's place among those on its machine, which is its GPU's number."""
     return int(os.environ.get("LOCAL_RANK", "0")) if count() > 1 else 0
 
 
 def is_main() -> bool:
-    """Only the main one writes files and notes."""
+    """Only the main process writes files and notes."""
     return rank() == 0
 
 

@@ -27,7 +27,7 @@ class Cautions:
         self._inputs, self._languages = inputs, frozenset(languages)
 
     def about(self, texts: Sequence[str], contexts: Sequence[str]) -> dict[int, Caution]:
-        """By the text's position."""
+        """The cautions, by the position of their text."""
         found = (
             self._about_language(text) or self._about_reading(text, context)
             for text, context in zip(texts, contexts, strict=True)

@@ -165,7 +165,7 @@ class Undisguiser:
         return " ".join(chosen)
 
     def _without_leet(self, text: str) -> str:
-        """Once a text has two plain cases, such as `st0p` and `1d10t`, doubtful ones follow."""
+        """Doubtful digits become letters only in a text with two clear cases, such as `1d10t`."""
         plain = sum(self._read_leet(word, False) != word for word in _LEET_WORD.findall(text))
         return _LEET_WORD.sub(lambda m: self._read_leet(m[0], plain > 1), text) if plain else text
 

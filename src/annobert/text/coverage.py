@@ -10,7 +10,7 @@ from annobert.errors import AnnoBERTError, counted, listed, option
 
 
 def load_tokenizer(encoder: str) -> Tokenizer:
-    """Without transformers, which is slow to import. Older BERT models have only a vocabulary."""
+    """This avoids transformers, which is slow to import. Older BERTs have only a vocabulary."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import RemoteEntryNotFoundError
 

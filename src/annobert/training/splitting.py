@@ -156,7 +156,7 @@ def _copies_of(data: Dataset, is_dev: Bools, *, among: Bools) -> Bools:
 
 
 def _learnable(data: Dataset, settings: Settings) -> Dataset:
-    """Of several questions, one that cannot be learnt is left out, so that the rest train."""
+    """A question that cannot be learnt is left out, so that any others still train."""
     if not _roles(data, settings)[1].any():
         raise AnnoBERTError(
             f"No item is in the train split. Mark some, or use {option('hold_out_test', False)}."
@@ -236,7 +236,7 @@ def _with_corrections_as_everyones(data: Dataset) -> Dataset:
 
 
 def _with_consensus(data: Dataset, among: Bools) -> Dataset:
-    """Fitted without the test items, whose votes would otherwise reach the model."""
+    """The consensus is fitted without the test items, so that their votes cannot leak."""
     agreed = data.items["item"].map(consensus(data.subset(among))["label"])
     return replace(data, items=data.items.assign(gold=agreed.fillna(data.items["gold"])))
 

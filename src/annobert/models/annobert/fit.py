@@ -28,7 +28,7 @@ class Instance(NamedTuple):
 
 
 def make_instances(data: Coded, settings: Settings) -> list[Instance]:
-    """Items without gold have none. Without label text, an item is one instance."""
+    """An item without gold gives no instance. Without label text, any other gives one."""
     instances = []
     for item, votes in enumerate(data.votes_of_item):
         if data.gold[item] < 0:

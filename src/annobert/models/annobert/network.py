@@ -82,7 +82,9 @@ class AnnotatorPool(nn.Module):
             return vectors.mean(dim=0)
         if self.pooling == "max":
             return vectors.amax(dim=0)
-        if self.pooling == "sum":  # Scaled down for panels larger than any seen in training.
+        if (
+            self.pooling == "sum"
+        ):  # The sum is scaled down for panels larger than any seen in training.
             return vectors.sum(dim=0) * min(self.slots / len(vectors), 1)
         if len(vectors) > self.slots:  # More annotators than slots share them, in id order.
             vectors = torch.stack([run.mean(dim=0) for run in vectors.tensor_split(self.slots)])

@@ -35,7 +35,7 @@ _CROWD_RATE = 1e-3
 
 
 class CrowdLayerTask(BertTask):
-    """The annotators' matrices are left behind when training ends."""
+    """The annotators' matrices are discarded when training ends."""
 
     def __init__(self, job: FitJob) -> None:
         super().__init__(job)

@@ -143,7 +143,7 @@ def fit_jurors(
     communities: Sequence[Ints],
     priors: Floats,
 ) -> Floats:
-    """Each annotator's row, expected to differ from their prior as the population's rows do."""
+    """Fit each annotator's row, with the covariance of the population's rows as its prior."""
     known, classes = jurors.table[list(population)], len(data.classes)
     floor = np.where(np.arange(known.shape[1]) < classes, _BIAS_SPREAD, _WEIGHT_SPREAD)
     centred = known - known.mean(axis=0)

@@ -24,7 +24,7 @@ _EVIDENCE_TO_CHANGE = 3.0
 
 
 class Unseen(NamedTuple):
-    """One question's votes, with what a reader that never trained on them made of their texts."""
+    """One question's votes, with their texts' features from a reader that never saw them."""
 
     jurors: Jurors
     read: WindowFeatures
@@ -34,11 +34,11 @@ class Unseen(NamedTuple):
 @dataclass(frozen=True)
 class Calibration:
     offsets: Floats
-    # Of the shared logits, the annotators' biases and their weights.
+    # These scale the shared logits, the annotators' biases and their weights.
     scales: Floats
     sharpness: float
     length_penalty: float
-    # Of the votes that it was fitted on, summed, in nats.
+    # This is the summed log loss of the votes that it was fitted on.
     loss: float
     effect_scale: float = 1.0
 
@@ -65,7 +65,7 @@ def fit_calibration(parts: Sequence[Unseen]) -> Calibration:
 
 
 def _effect_scale(parts: Sequence[Unseen], calibration: Calibration) -> float:
-    """Fitted as if each voter were a newcomer, of whom only the attributes are known."""
+    """The attributes' effects are scaled as if each voter were a newcomer."""
     bases, shifts, labels = [], [], []
     for jurors, read, data in parts:
         if jurors.effects is None or jurors.members is None or not jurors.effects.any():

@@ -33,7 +33,7 @@ def make_task(job: FitJob) -> JuryTask:
 
 @dataclass
 class _Run:
-    """What one run made of its validation items, before training and after."""
+    """One run's features of its validation items, before training and after."""
 
     validation: list[Coded]
     jurors: list[Jurors]

@@ -18,7 +18,7 @@ _LENGTH_PENALTY = 0.25
 
 
 class WindowFeatures(NamedTuple):
-    """What a reader gives. Each text's windows are consecutive, and a short text has one."""
+    """A reader's output. Each text's windows are consecutive, and a short text has one."""
 
     # The axes are windows, then the shared logits and the directions, then all questions' classes.
     values: Floats
