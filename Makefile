@@ -22,7 +22,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.bench
-	$(if $(DATA),,$(BIN)/annobert download guest lewidi)
+	$(if $(DATA),,$(BIN)/annobert download guest lewidi goemotions)
 	$(BIN)/python benchmarks/run_all.py $(DATA)
 
 # The oldest versions that pyproject.toml allows must run the demo and both kinds of export.

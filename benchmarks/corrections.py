@@ -13,7 +13,7 @@ from timing import quiet
 
 import annobert
 from annobert.core.model import predictor_of
-from annobert.server.decisions import record
+from annobert.server.decisions import decision_vote, record
 
 LOGGED, NEW, CORRECTED = 600, 200, 40
 
@@ -34,7 +34,9 @@ def main(folder: Path, scratch: Path) -> None:
     alarms = met["text"][(met["gold"] == "0") & (old.predict(met["text"])["label"] == "1")][
         :CORRECTED
     ]
-    decisions = (record(predictor_of(old).question, "0", text, "", "lead") for text in alarms)
+    decisions = (
+        record(decision_vote(predictor_of(old), False), text, "", "lead") for text in alarms
+    )
     (scratch / "feedback.jsonl").write_text("".join(json.dumps(one) + "\n" for one in decisions))
     new = annobert.train([log, scratch / "feedback.jsonl"], start=old)
     print(f"no longer flagged: {new.predict(alarms)['label'].eq('0').sum()} of {len(alarms)}")

@@ -52,7 +52,7 @@ def main(arguments: argparse.Namespace) -> None:
         rest, pool = np.split(np.random.default_rng(0).permutation(pool), [REST])
         scored = data.items.loc[rest]
     scored, column = scored.dropna(subset="gold"), f"p_{data.positive}"
-    texts, ready = scored["text"], annobert.load("builtin:moderation")
+    texts, ready = scored["text"], annobert.load("builtin:moderation-en")
     ways = {
         "train": lambda own, seed: annobert.train(own, seed=seed, **arguments.set).predict(texts)[
             column

@@ -117,6 +117,20 @@ def predicting(scratch: Path) -> None:
         print(f"predict, ten times the {name}: {ratios}")
 
 
+def resuming(scratch: Path) -> None:
+    """It follows `predicting`, and kills a run once four fifths of its batches are kept."""
+    whole, out = scratch / "whole.csv", scratch / "resumed.csv"
+    arguments = ["predict", scratch / "m100", scratch / "texts200000.csv", "--out"]
+    taken, _ = command(*arguments, whole)
+    with subprocess.Popen([sys.executable, "-m", "annobert", *arguments, out]) as process:
+        while len(list(scratch.glob("resumed.csv.checkpoint/*.arrow"))) < 0.8 * 200_000 / 2048:
+            time.sleep(0.05)
+        process.kill()
+    rest, _ = command(*arguments, out)
+    is_same = out.read_bytes() == whole.read_bytes()
+    print(f"killed at 80%: the rest takes {rest / taken:.0%} of the time; same file: {is_same}")
+
+
 if __name__ == "__main__":
     quiet()
     with tempfile.TemporaryDirectory() as folder:
@@ -124,3 +138,4 @@ if __name__ == "__main__":
         auditing(Path(folder))
         training()
         predicting(Path(folder))
+        resuming(Path(folder))

@@ -1,4 +1,4 @@
-"""One text from the command line, against an earlier commit with a model of its own.
+"""One text from the command line, with each ready model against an earlier commit's export.
 
 python benchmarks/start_up.py [COMMIT]
 """
@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from timing import in_turns
+
+from annobert.ready import ready_folders
 
 ROOT = Path(__file__).parent.parent
 TEXT = "Oh, great idea."
@@ -31,21 +33,20 @@ def main(commit: str, scratch: Path) -> None:
     subprocess.check_call(["git", "-C", ROOT, "archive", "--output", archive, commit, "src"])
     shutil.unpack_archive(archive, scratch, filter="data")
     sources = {"earlier": scratch / "src", "today": ROOT / "src"}
-    votes = ROOT / "examples/labelstudio.json"
-    for name, source in sources.items():
-        run(source, "train", votes, "--epochs", 1, "--out", scratch / name)
-    run(ROOT / "src", "export", scratch / "today", "--int8", "--out", scratch / "export")
-
-    def predict(name: str) -> None:
-        run(sources.get(name, ROOT / "src"), "predict", scratch / name, "--text", TEXT)
-
-    times = in_turns({name: partial(predict, name) for name in (*sources, "export")}, rounds=7)
+    run(sources["earlier"], "export", "builtin:moderation", "--int8", "--out", scratch / "export")
+    ways = {
+        "earlier": partial(run, sources["earlier"], "predict", scratch / "export", "--text", TEXT)
+    }
+    for name in ready_folders():
+        ways[name] = partial(run, sources["today"], "predict", name, "--text", TEXT)
+    # The first round builds each graph, and only the best round counts.
+    times = in_turns(ways, rounds=7)
     earlier = times.pop("earlier")
-    print(f"{commit}: {earlier:.1f} s")
+    print(f"an int8 export at {commit}: {earlier:.2f} s")
     for name, own in times.items():
-        print(f"{name}: {own:.1f} s, ratio {earlier / own:.2f}")
+        print(f"{name}: {own:.2f} s, {own / earlier:.2f} times as long")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(sys.argv[1] if sys.argv[1:] else "473e253", Path(folder))
+        main(sys.argv[1] if sys.argv[1:] else "a2b11ae", Path(folder))
