@@ -25,6 +25,19 @@ class Design(NamedTuple):
 
 
 DESIGNS = {
+    "moderation": Design(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        {"frozen_share": 0.34, "learning_rate": 1.2e-4},
+        english_shares=(0.3,),
+        other_shares=(0.6,),
+    ),
+    "moderation-en": Design(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        {"frozen_share": 0.17, "learning_rate": 1.5e-4},
+        english_shares=(0.7,),
+    ),
     "moderation-large": Design(
         "sentence-transformers/all-mpnet-base-v2",
         "e8c3b32edf5434bc2275fc9bab85f82640a19130",
