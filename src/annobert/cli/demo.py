@@ -1,5 +1,7 @@
 """`annobert demo`."""
 
+import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +10,7 @@ import typer
 import annobert
 from annobert.cli.display import say, show_table
 from annobert.cli.evaluate import show_evaluation
+from annobert.cli.serve import serve
 from annobert.errors import AnnoBERTError
 from annobert.settings import Settings
 from annobert.support.extras import require_extra
@@ -19,15 +22,22 @@ def demo(
     *,
     out: Annotated[Path | None, typer.Option(help="A new folder for what it makes.")] = None,
     encoder: Annotated[str | None, typer.Option(help="Another encoder to train on.")] = None,
+    inbox: Annotated[
+        bool, typer.Option("--inbox", help="Serve a moderators' inbox of sample posts instead.")
+    ] = False,
+    port: Annotated[int, typer.Option(help="The inbox's port.", min=0, max=65535)] = 8000,
 ) -> None:
     """Train, evaluate, predict and report on a built-in, model-written sample."""
     from annobert.demo import two_question_votes
     from annobert.io.writing import write_table
 
-    require_extra("train")
+    require_extra("serve" if inbox else "train")
     folder = out or _free_folder()
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise AnnoBERTError(f"{folder} already exists. Give --out a new folder.")
+    if inbox:
+        _serve_an_inbox(folder / "inbox.db", port)
+        return
     say(
         "The sample's comments are model-written and its annotators are simulated, so its "
         "scores say nothing about accuracy on real data.\n"
@@ -46,6 +56,26 @@ def demo(
     say(
         f'  annobert predict {folder / "model"} --text "Oh, great idea." --annotators minds_sarcasm'
     )
+
+
+def _serve_an_inbox(file: Path, port: int) -> None:
+    from annobert.core.model import predictor_of
+    from annobert.ready import ENGLISH
+    from annobert.server.inbox.database import Database
+    from annobert.server.inbox.sample import fill
+    from annobert.server.running import bind
+    from annobert.server.service import Served
+
+    bind("127.0.0.1", port, is_guarded=False).close()  # A taken port is found before any work.
+    say("The posts are model-written, and the earlier weeks' moderators are simulated.")
+    served = Served(predictor_of(annobert.load(ENGLISH)))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with closing(Database(file, create=True)) as database:
+        key = fill(served, database)
+    say(f"\nOpen the inbox at the address below, and sign in with this key:\n\n  {key}\n")
+    say(f"Ctrl+C stops it. To go on later: annobert serve {ENGLISH} --inbox {file}\n")
+    sys.stdout.flush()
+    serve(Path(ENGLISH), inbox=file, port=port)
 
 
 def _free_folder() -> Path:

@@ -12,6 +12,8 @@ from annobert.errors import AnnoBERTError, unknown
 from annobert.support.extras import require_extra
 from annobert.support.options import read_toml
 
+_REPEATED = ("attribute", "category", "allow_origin", "allow_host", "flag_at")
+
 
 def _option(name: str, help: str, *flags: str, **more: Any) -> Any:
     return typer.Option(*flags, help=help, envvar=f"ANNOBERT_{name.upper()}", **more)
@@ -25,12 +27,12 @@ def _read_config(context: typer.Context, path: Path | None) -> Path | None:
     for name, value in values.items():
         if name not in known:
             raise unknown(f"setting in {path}:", name, known)
-        if name in ("model", "feedback") and not str(value).startswith(("builtin:", "hf:")):
-            values[name] = path.parent / Path(str(value)).expanduser()
-        elif name in ("attribute", "category", "allow_origin", "allow_host") and isinstance(
-            value, str
+        if name in ("model", "feedback", "inbox") and not str(value).startswith(
+            ("builtin:", "hf:")
         ):
-            values[name] = [value]
+            values[name] = path.parent / Path(str(value)).expanduser()
+        elif name in _REPEATED:
+            values[name] = list(map(str, value if isinstance(value, list) else [value]))
     context.default_map = values
     return path
 
@@ -64,6 +66,27 @@ def serve(
     feedback: Annotated[
         Path | None, _option("feedback", "Store moderators' decisions in this .jsonl file.")
     ] = None,
+    inbox: Annotated[
+        Path | None, _option("inbox", "Keep flagged posts for moderators in this SQLite file.")
+    ] = None,
+    flag_at: Annotated[
+        list[str] | None,
+        _option(
+            "flag_at",
+            "For the inbox, your bot's own threshold: for TOXICITY, or for a NAME. It may be off.",
+            metavar="[NAME=]SCORE",
+        ),
+    ] = None,
+    sample_share: Annotated[
+        float, _option("sample_share", "The share of unflagged posts to keep too.", min=0, max=1)
+    ] = 0.02,
+    second_opinions: Annotated[
+        float,
+        _option("second_opinions", "The share of posts that two moderators see.", min=0, max=1),
+    ] = 0.1,
+    keep_days: Annotated[
+        float, _option("keep_days", "Delete posts that nobody decided on after this long.", min=0)
+    ] = 30,
     watch: Annotated[
         bool, _option("watch", "Take up a new model when its folder changes.", "--watch")
     ] = False,
@@ -99,6 +122,8 @@ def serve(
     require_extra("serve")
     from annobert.server.app import ServerSettings, make_app
     from annobert.server.gate import Access
+    from annobert.server.inbox.flags import read_flag_at
+    from annobert.server.inbox.keeping import InboxSettings
     from annobert.server.running import bind, run, say_where
     from annobert.server.workers import Supervisor
 
@@ -109,6 +134,10 @@ def serve(
             f"--watch needs a folder, and {model} is none. Save the model in one, with "
             f"`annobert export {model} --int8 --out FOLDER`, and serve that."
         )
+    if flag_at and inbox is None:
+        raise AnnoBERTError("--flag-at chooses posts for an inbox. Add --inbox FILE.")
+    if not keep_days > 0:
+        raise AnnoBERTError("--keep-days must be above 0, or posts would be deleted unseen.")
     access = Access(
         key=os.environ.get("ANNOBERT_API_KEY", "").strip() or None,
         origins=[origin.rstrip("/") for origin in allow_origin or ()],
@@ -120,6 +149,15 @@ def serve(
         access=access,
         queue=queue,
         feedback=feedback,
+        inbox=None
+        if inbox is None
+        else InboxSettings(
+            path=inbox,
+            flag_at=read_flag_at(flag_at or ()),
+            sample_share=sample_share,
+            second_opinions=second_opinions,
+            keep_days=keep_days,
+        ),
         watched=model if watch else None,
     )
     hardware = {"device": device, "mixed_precision": mixed_precision}
@@ -129,5 +167,5 @@ def serve(
             return
         app = make_app(partial(annobert.load, model, **hardware), settings)
         app.state.service.announce()
-        say_where(listener)
+        say_where(listener, has_inbox=inbox is not None)
         run(app, listener)

@@ -35,6 +35,12 @@ def two_question_votes() -> pd.DataFrame:
     return table.assign(sarcasm=np.where(says_yes, "yes", "no"))
 
 
+def forum_posts() -> pd.DataFrame:
+    """The posts that wait in the demo's inbox, with the columns text and context."""
+    with files(__name__).joinpath("posts.tsv").open(encoding="utf-8") as file:
+        return pd.read_csv(file, sep="\t", keep_default_na=False)
+
+
 def sample_votes() -> pd.DataFrame:
     """A long table with the columns text, kind, annotator and label, the same on every call."""
     random = np.random.default_rng(0)

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -21,10 +21,14 @@ from annobert.core.model import Model
 from annobert.errors import AnnoBERTError
 from annobert.server import batch_calls, decisions, explain, moderations, native, pages, perspective
 from annobert.server.batcher import Batcher
-from annobert.server.decisions import FeedbackFile
+from annobert.server.feedback_file import FeedbackFile
 from annobert.server.gate import OPEN, Access, Gate
+from annobert.server.inbox import routes as inbox_routes
+from annobert.server.inbox.desk import Desk
+from annobert.server.inbox.intake import Intake, Scorer
+from annobert.server.inbox.keeping import InboxSettings
 from annobert.server.monitoring import Metrics
-from annobert.server.refusals import Refusal
+from annobert.server.refusals import Refusal, in_plain_words
 from annobert.server.service import SECONDS_BETWEEN_LOOKS, Service, changes_in
 
 
@@ -43,6 +47,7 @@ class ServerSettings:
     access: Access = field(default_factory=Access)
     queue: int = 512
     feedback: Path | None = None
+    inbox: InboxSettings | None = None
     # With the model's folder here, a new model is taken up when it changes.
     watched: Path | None = None
 
@@ -53,24 +58,32 @@ def make_app(
     """`latest` is for one of several workers, whose supervisor then decides when to reload."""
     metrics, access = Metrics(), settings.access
     file = FeedbackFile(settings.feedback, metrics) if settings.feedback else None
+    desk = Desk(settings.inbox, metrics) if settings.inbox else None
     service = Service(load, settings.attributes, settings.categories, metrics, latest)
-    batcher = Batcher(settings.queue, metrics)
+    batcher, store = Batcher(settings.queue, metrics), file or desk
+    intake = Intake(desk.database, desk.settings, service.current, metrics) if desk else None
+    scorer = Scorer(batcher, intake)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with nullcontext() if latest else _reloading(service, settings.watched):
+            with intake.writing() if intake else nullcontext():
+                yield
+
     app = FastAPI(
-        title="annobert",
-        version=version("annobert"),
-        openapi_url=None,
-        lifespan=None if latest else lambda _: _reloading(service, settings.watched),
+        title="annobert", version=version("annobert"), openapi_url=None, lifespan=lifespan
     )
     app.state.service = service
     guarded = [
-        native.routes(service, batcher, takes_feedback=file is not None),
+        native.routes(service, scorer, takes_feedback=store is not None),
         explain.routes(service, batcher),
-        decisions.routes(service, file),
-        perspective.routes(service, batcher, file),
-        moderations.routes(service, batcher),
+        decisions.routes(service, store),
+        perspective.routes(service, scorer, store),
+        moderations.routes(service, scorer),
+        *([inbox_routes.bot_routes(desk), inbox_routes.page_routes(service, desk)] if desk else []),
         _metrics_route(metrics),
     ]
-    others = [batch_calls.routes(), pages.routes(), _open_routes(app)]
+    others = [batch_calls.routes(), pages.routes(has_inbox=desk is not None), _open_routes(app)]
     refusals: dict[int | str, Any] = {"4XX": {"model": Refused, "description": "Refused."}}
     # The gate checks the key. This only says so in the OpenAPI document.
     key_needed = [Depends(HTTPBearer(auto_error=False))] if access.key else []
@@ -82,7 +95,14 @@ def make_app(
     for kind in (Refusal, AnnoBERTError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
     app.state.routes = routes = [route for one in (*guarded, *others) for route in one.routes]
-    app.add_middleware(Gate, routes=routes, access=access, batcher=batcher, metrics=metrics)
+    app.add_middleware(
+        Gate,
+        routes=routes,
+        access=access,
+        batcher=batcher,
+        metrics=metrics,
+        holder=desk.holder if desk else None,
+    )
     if access.origins:  # This is outside the gate, since a preflight carries no key.
         app.add_middleware(
             CORSMiddleware,
@@ -150,7 +170,5 @@ async def _refuse(request: Request, error: Exception) -> Response:
         response.headers.update(error.headers or {})
         return response
     if isinstance(error, RequestValidationError):
-        fault = error.errors()[0]
-        place = ".".join(str(step)[:40] for step in fault["loc"])
-        error = Refusal(400, f"{place}: {fault['msg']}.")
+        error = in_plain_words(error)
     return (error if isinstance(error, Refusal) else Refusal(400, str(error))).response(path)

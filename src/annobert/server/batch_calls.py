@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Scope
 
 from annobert import limits
 from annobert.server.batcher import waiting_when_full
-from annobert.server.gate import Needs
+from annobert.server.gate import Caller, Needs
 from annobert.server.refusals import BATCH_PATHS, PERSPECTIVE_PATH, SUGGEST_PATH, Refusal, busy
 
 _OF_THE_CONNECTION = (
@@ -28,7 +28,7 @@ _OF_THE_CONNECTION = (
     "server",
 )
 # A part takes these headers from the whole request, unless it has its own.
-_INHERITED = (b"authorization", b"x-goog-api-key", b"host", b"origin")
+_INHERITED = (b"authorization", b"x-goog-api-key", b"host", b"origin", b"x-dry-run")
 
 
 # A batch's calls take turns, so that they never fill the queue, and others' calls get between them.
@@ -40,7 +40,7 @@ def routes() -> APIRouter:
     router, running = APIRouter(include_in_schema=False), asyncio.Semaphore(_BATCHES_AT_ONCE)
 
     # Its key may be in its parts, each of which passes the gate as a request of its own.
-    @Needs(key=False, queue=True, body="raw", body_bytes=limits.BATCH_BYTES)
+    @Needs(admits=Caller.ANYONE, queue=True, body="raw", body_bytes=limits.BATCH_BYTES)
     async def batch(request: Request) -> Response:
         if running.locked():
             raise busy()

@@ -1,18 +1,10 @@
-"""Moderators' decisions, each on disk before it is acknowledged."""
+"""Moderators' decisions as votes, and the routes by which other tools send them."""
 
-import asyncio
-import json
-import os
-import stat
-import threading
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from io import BufferedReader, FileIO
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Protocol
 
-from fastapi import APIRouter
-from filelock import FileLock
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from annobert import limits
@@ -28,86 +20,23 @@ from annobert.data.labels import (
     removes,
     yes_or_no,
 )
-from annobert.errors import AnnoBERTError, unknown
+from annobert.errors import unknown
 from annobert.io.detection.part import IS_POSITIVE
 from annobert.io.formats.feedback import MARKER, VERSION
-from annobert.server.monitoring import Metrics
+from annobert.server.gate import Caller, Needs, is_dry_run, moderator_of
 from annobert.server.refusals import Refusal
 from annobert.server.service import Service
-from annobert.support import console
 
 Record = dict[str, Any]
 DEFAULT_MODERATOR = "moderator"
 
 
-class FeedbackFile:
-    """JSON Lines, only ever appended to. Several servers may share one."""
+class Store(Protocol):
+    """A feedback file or an inbox."""
 
-    def __init__(self, path: Path, metrics: Metrics) -> None:
-        if path.suffix.lower() != ".jsonl":
-            raise AnnoBERTError(f"--feedback writes JSON Lines, so end {path} in .jsonl.")
-        self._path, self._metrics, self._lock = path, metrics, threading.Lock()
-        try:
-            self._append(b"")
-            # An earlier release made it readable by all.
-            if (mode := path.stat().st_mode) & stat.S_IRWXO:
-                path.chmod(mode & stat.S_IRWXU)
-        except OSError as error:
-            raise AnnoBERTError(f"Cannot write {path}: {error.strerror}.") from error
+    async def store(self, records: Sequence[Record]) -> None: ...
 
-    async def store(self, records: Sequence[Record]) -> None:
-        lines = "".join(json.dumps(record) + "\n" for record in records).encode()
-        try:
-            await asyncio.to_thread(self._append, lines)
-        except (OSError, AnnoBERTError) as error:
-            console.warn(f"Cannot write {self._path}: {error}")
-            raise Refusal(503, "The decision could not be stored. Send it again later.") from None
-        self._metrics.feedback.inc(len(records))
-
-    def _append(self, lines: bytes) -> None:
-        """Opened each time, so that the file can be moved away while the server runs."""
-        lock = FileLock(self._path.with_name(f".{self._path.name}.lock"))
-        with self._lock, lock, open(self._path, "ab+", 0, opener=_for_its_owner) as file:
-            whole = self._whole_lines(file)
-            try:
-                if file.write(lines) != len(lines):
-                    raise OSError("the disk is full")
-                os.fsync(file.fileno())
-            except OSError:
-                file.truncate(whole)
-                raise
-
-    def _whole_lines(self, file: FileIO) -> int:
-        """Cut off a last line that a crash left unfinished, which was never acknowledged."""
-        file.seek(0)
-        first = BufferedReader(FileIO(file.fileno(), closefd=False)).readline(limits.BATCH_BYTES)
-        if (
-            first.strip()
-            and MARKER.encode() not in first
-            and not f'{{"{MARKER}'.encode().startswith(first)
-        ):
-            raise AnnoBERTError(f"{self._path} is not a file of feedback. Name a new one.")
-        size = file.seek(0, os.SEEK_END)
-        file.seek(max(size - 1, 0))
-        if file.read(1) not in (b"", b"\n"):
-            file.seek(0)
-            content = file.readall()
-            if content.endswith(b"}") and _is_json(content.rpartition(b"\n")[2]):
-                return size + file.write(b"\n")
-            return file.truncate(content.rfind(b"\n") + 1)
-        return size
-
-
-def _for_its_owner(path: str, flags: int) -> int:
-    return os.open(path, flags, stat.S_IRUSR | stat.S_IWUSR)
-
-
-def _is_json(line: bytes) -> bool:
-    try:
-        json.loads(line)
-    except ValueError:
-        return False
-    return True
+    async def undo(self, decision_id: str) -> None: ...
 
 
 class Vote(NamedTuple):
@@ -154,13 +83,16 @@ def record(vote: Vote, text: str, context: str, annotator: str) -> Record:
     }
 
 
-def require_file(file: FeedbackFile | None) -> FeedbackFile:
-    if file is None:
-        raise Refusal(404, "This server stores nothing. Its operator can add --feedback FILE.")
-    return file
+def require_store(store: Store | None) -> Store:
+    if store is None:
+        raise Refusal(
+            404, "This server stores nothing. Its operator can add --inbox or --feedback."
+        )
+    return store
 
 
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
+DecisionId = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[\w.:-]+$")]
 
 
 class Decision(BaseModel):
@@ -180,10 +112,14 @@ class Decision(BaseModel):
         None, description="The one to correct. With none, it is a decision."
     )
     context: Text | None = None
+    id: DecisionId | None = Field(
+        None, description="Your own, new for each decision. With it, a repeat is stored once."
+    )
 
     def as_record(self, predictor: Predictor) -> Record:
         context = self.context if predictor.manifest.uses_context else None
-        return record(self._vote(predictor), self.text, context or "", self.annotator)
+        own = record(self._vote(predictor), self.text, context or "", self.annotator)
+        return own | {"id": self.id} if self.id else own
 
     def _vote(self, predictor: Predictor) -> Vote:
         label, own = cell(self.label), _decided_by(predictor)
@@ -206,17 +142,37 @@ class Decision(BaseModel):
         return decision_vote(predictor, is_removed)
 
 
+class Undo(BaseModel):
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"id": "d-17"}]})
+
+    id: DecisionId = Field(description="The id that the decision was sent with.")
+
+
 class Stored(BaseModel):
     stored: int
 
 
-def routes(service: Service, file: FeedbackFile | None) -> APIRouter:
-    router = APIRouter()
+def routes(service: Service, store: Store | None) -> APIRouter:
+    router, needs = APIRouter(), Needs(admits=Caller.CLIENT | Caller.MODERATOR)
 
     @router.post("/feedback")
-    async def feedback(decision: Decision) -> Stored:
-        """Store a moderator's decision, for `annobert train` to read beside the log."""
-        await require_file(file).store([decision.as_record(service.current.predictor)])
+    @needs
+    async def feedback(decision: Decision, request: Request) -> Stored:
+        """Store a moderator's decision, for the next training to read beside the log."""
+        if moderator := moderator_of(request):
+            decision = decision.model_copy(update={"annotator": moderator.name})
+        own = decision.as_record(service.current.predictor)
+        if is_dry_run(request):
+            return Stored(stored=0)
+        await require_store(store).store([own])
         return Stored(stored=1)
+
+    @router.post("/feedback/undo")
+    @needs
+    async def undo(taken_back: Undo, request: Request) -> Undo:
+        """Take back a decision that was sent with an id."""
+        if not is_dry_run(request):
+            await require_store(store).undo(taken_back.id)
+        return taken_back
 
     return router

@@ -11,7 +11,7 @@ from annobert.core.predictor import Predictor
 from annobert.data.labels import find_question
 from annobert.evaluation.why import most_alarmed, word_spans
 from annobert.server.batcher import Batcher
-from annobert.server.gate import Needs
+from annobert.server.gate import Caller, Needs
 from annobert.server.native import predictions
 from annobert.server.refusals import Refusal
 from annobert.server.service import Service
@@ -42,7 +42,7 @@ def routes(service: Service, batcher: Batcher) -> APIRouter:
     router = APIRouter()
 
     @router.post("/explain")
-    @Needs(queue=True)
+    @Needs(admits=Caller.CLIENT | Caller.MODERATOR, queue=True)
     async def explain(request: ExplainRequest) -> dict[str, Any]:
         """Each question's answer and threshold for those asked, and the words that mattered."""
         served = service.current

@@ -4,12 +4,12 @@ import uuid
 from typing import Any, Literal
 
 import numpy as np
-from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, ConfigDict, Field
 
 from annobert.core.served_names import CATEGORIES, TOXICITY
-from annobert.server.batcher import Batcher
-from annobert.server.gate import Needs
+from annobert.server.gate import Needs, is_dry_run
+from annobert.server.inbox.intake import Asked, Post, Scorer, one_for_each
 from annobert.server.refusals import OPENAI_PATH, Refusal
 from annobert.server.service import Service
 
@@ -27,6 +27,8 @@ class ModerationRequest(BaseModel):
 
     input: str | list[str] | list[Part]
     model: str | None = None
+    posts: list[Post] | None = Field(None, description="For the inbox: each input's id and link.")
+    do_not_store: bool = Field(False, description="Keep these texts out of the inbox.")
 
     @property
     def parts(self) -> list[Part]:
@@ -42,12 +44,12 @@ class ModerationRequest(BaseModel):
         return ["\n".join(texts)]
 
 
-def routes(service: Service, batcher: Batcher) -> APIRouter:
+def routes(service: Service, scorer: Scorer) -> APIRouter:
     router = APIRouter(tags=["OpenAI"])
 
     @router.post(OPENAI_PATH)
     @Needs(queue=True)
-    async def moderate(request: ModerationRequest) -> dict[str, Any]:
+    async def moderate(request: ModerationRequest, http: Request) -> dict[str, Any]:
         """A category that no class answers to is false with a score of 0, and is listed."""
         served, texts = service.current, request.texts()
         # Abuse that fits no category, such as swearing at nobody in particular, is still flagged.
@@ -55,7 +57,12 @@ def routes(service: Service, batcher: Batcher) -> APIRouter:
         if not aliases:
             raise Refusal(400, "No class answers to a category. Serve with --category NAME=CLASS.")
         panels = [alias.panel for alias in aliases.values()]
-        answers, cautions = await batcher.ask(served.predictor, texts, None, panels)
+        posts = one_for_each(texts, request.posts)
+        may_store = not (request.do_not_store or is_dry_run(http))
+        named = [panel.question for panel in panels]
+        answers, cautions = await scorer.ask(
+            Asked(served, texts, None, panels, posts, may_store, named)
+        )
         scores, flags = {}, {}
         for (name, alias), answer in zip(aliases.items(), answers, strict=True):
             scores[name], flags[name] = alias.scores(answer), alias.flags(answer).tolist()

@@ -40,6 +40,9 @@ class Metrics:
         )
         self.reloads = Counter("annobert_reloads", "New models.", ["result"], registry=registry)
         self.feedback = Counter("annobert_feedback", "Decisions stored.", registry=registry)
+        self.inbox_posts = Counter(
+            "annobert_inbox_posts", "Posts that the inbox was given.", ["result"], registry=registry
+        )
 
     def text(self) -> bytes:
         """With several workers, the counts are the sums of them all."""

@@ -3,15 +3,15 @@
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from annobert.core.manifest import Question
 from annobert.core.thresholds import Rule
 from annobert.data.labels import find_question, scale_values
-from annobert.server.batcher import Batcher
-from annobert.server.gate import Needs
+from annobert.server.gate import Caller, Needs, is_dry_run, moderator_of
+from annobert.server.inbox.intake import Asked, Post, Scorer, one_for_each
 from annobert.server.service import Service
 from annobert.support.arrays import Floats
 
@@ -34,6 +34,8 @@ class PredictRequest(BaseModel):
         None, description="In place of the stored one: a number, or one by question."
     )
     question: str | None = Field(None, description="Answer only this one of several questions.")
+    posts: list[Post] | None = Field(None, description="For the inbox: each text's id and link.")
+    do_not_store: bool = Field(False, description="Keep these texts out of the inbox.")
 
 
 class Prediction(BaseModel):
@@ -81,22 +83,39 @@ class ModelFacts(BaseModel):
     predicts_votes: bool = Field(description="Whether a probability is a share of votes.")
     uses_context: bool
     takes_feedback: bool
+    moderator: str | None = Field(description="Whose key was sent, if it was a moderator's.")
     version: int = Field(description="Goes up by one when a new model is taken up.")
 
 
-def routes(service: Service, batcher: Batcher, *, takes_feedback: bool) -> APIRouter:
+def routes(service: Service, scorer: Scorer, *, takes_feedback: bool) -> APIRouter:
     router = APIRouter()
 
     @router.post("/predict", response_model=PredictReply)
     @Needs(queue=True)
-    async def predict(request: PredictRequest) -> JSONResponse:
+    async def predict(request: PredictRequest, http: Request) -> JSONResponse:
         """A prediction for each text, in order."""
-        predictor = service.current.predictor
+        predictor = (served := service.current).predictor
         panels = predictor.panels(request.annotators, request.group, request.profile)
         if request.question is not None:
             panels = [panels[find_question(request.question, predictor.names)]]
         rules = [predictor.rule_for(panel, request.threshold) for panel in panels]
-        answers, cautions = await batcher.ask(predictor, request.texts, request.context, panels)
+        thresholds = {
+            panel.question: rule.threshold
+            for panel, rule in zip(panels, rules, strict=True)
+            if request.threshold is not None and rule is not predictor.rule_for(panel)
+        }
+        answers, cautions = await scorer.ask(
+            Asked(
+                served,
+                request.texts,
+                request.context,
+                panels,
+                one_for_each(request.texts, request.posts),
+                may_store=not (request.do_not_store or is_dry_run(http)),
+                named=thresholds if request.question is None else [panels[0].question],
+                thresholds=thresholds,
+            )
+        )
         asked = [predictor.manifest.questions[panel.question] for panel in panels]
         rows: list[dict[str, Any]] = [
             own[0] if len(own) == 1 else {"questions": dict(zip(predictor.names, own, strict=True))}
@@ -107,9 +126,10 @@ def routes(service: Service, batcher: Batcher, *, takes_feedback: bool) -> APIRo
         return JSONResponse({"predictions": rows})
 
     @router.get("/model")
-    async def describe() -> ModelFacts:
+    @Needs(admits=Caller.CLIENT | Caller.MODERATOR)
+    async def describe(request: Request) -> ModelFacts:
         """The questions, classes, annotators and groups that a request can name."""
-        served = service.current
+        served, moderator = service.current, moderator_of(request)
         manifest = served.predictor.manifest
         questions = [
             QuestionFacts(
@@ -137,6 +157,7 @@ def routes(service: Service, batcher: Batcher, *, takes_feedback: bool) -> APIRo
             predicts_votes=manifest.settings.kind.predicts_votes,
             uses_context=manifest.uses_context,
             takes_feedback=takes_feedback,
+            moderator=moderator.name if moderator else None,
             version=served.version,
         )
 

@@ -14,17 +14,18 @@ from annobert import limits
 from annobert.core.served_names import TOXICITY, attribute_meant
 from annobert.data.cells import cell
 from annobert.errors import listed, quoted
-from annobert.server.batcher import Batcher
 from annobert.server.decisions import (
-    FeedbackFile,
+    Store,
     Vote,
     decision_vote,
     question_vote,
     record,
-    require_file,
+    require_store,
 )
-from annobert.server.gate import OPEN, Needs
-from annobert.server.refusals import BATCH_PATHS, PERSPECTIVE_PATH, SUGGEST_PATH, Refusal
+from annobert.server.discovery import discovery_document
+from annobert.server.gate import OPEN, Needs, is_dry_run
+from annobert.server.inbox.intake import POST_ID_CHARACTERS, Asked, Post, Scorer
+from annobert.server.refusals import PERSPECTIVE_PATH, SUGGEST_PATH, Refusal
 from annobert.server.service import Alias, Served, Service
 from annobert.text.cleaning import plain_text
 from annobert.text.languages import likeliest_language
@@ -71,7 +72,7 @@ class AttributeParameters(_Message):
 
 
 class AnalyzeCommentRequest(_Message):
-    """doNotStore, sessionId and communityId are taken and ignored: nothing here is stored."""
+    """sessionId and communityId are taken and ignored."""
 
     model_config = ConfigDict(
         json_schema_extra={
@@ -86,6 +87,15 @@ class AnalyzeCommentRequest(_Message):
     span_annotations: bool | None = None
     drop_unsupported_attributes: bool | None = None
     client_token: Echoed | None = None
+    do_not_store: bool | None = Field(None, description="Keep this comment out of the inbox.")
+    post: Post | None = Field(None, description="For the inbox: its id and link.")
+
+    def as_post(self) -> Post:
+        """A bot that cannot add a field may still send the post's id as its clientToken."""
+        post, token = self.post or Post(), self.client_token or ""
+        own_id = post.id or (token if 0 < len(token) <= POST_ID_CHARACTERS else None)
+        context = post.context or (self.context.text() if self.context else None)
+        return Post.model_construct(id=own_id, link=post.link, context=context)
 
 
 class Score(_Message):
@@ -104,6 +114,17 @@ class AttributeScores(_Message):
 class SuggestCommentScoreRequest(_Message):
     """A score of 0.5 or more is a vote for the attribute. communityId stands for who decided."""
 
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "comment": {"text": "You killed it!"},
+                    "attributeScores": {"TOXICITY": {"summaryScore": {"value": 0}}},
+                }
+            ]
+        }
+    )
+
     comment: TextEntry | None = None
     attribute_scores: dict[str, AttributeScores] | None = None
     context: Context | None = None
@@ -111,12 +132,12 @@ class SuggestCommentScoreRequest(_Message):
     client_token: Echoed | None = None
 
 
-def routes(service: Service, batcher: Batcher, file: FeedbackFile | None) -> APIRouter:
+def routes(service: Service, scorer: Scorer, store: Store | None) -> APIRouter:
     router = APIRouter(tags=["Perspective"])
 
     @router.post(PERSPECTIVE_PATH)
     @Needs(queue=True, body="json5")
-    async def analyze(request: AnalyzeCommentRequest) -> dict[str, Any]:
+    async def analyze(request: AnalyzeCommentRequest, http: Request) -> dict[str, Any]:
         """Score a comment for the attributes that the model answers to."""
         predictor = (served := service.current).predictor
         typed, wanted = _comment(request.comment), _wanted(request, served)
@@ -127,7 +148,11 @@ def routes(service: Service, batcher: Batcher, file: FeedbackFile | None) -> API
         context = request.context if predictor.manifest.uses_context else None
         contexts = [context.text()] * len(texts) if context else None
         panels = [alias.panel for alias, _ in wanted.values()]
-        answers, cautions = await batcher.ask(predictor, texts, contexts, panels)
+        may_store = not (request.do_not_store or is_dry_run(http))
+        named = [panel.question for panel in panels]
+        answers, cautions = await scorer.ask(
+            Asked(served, texts, contexts, panels, [request.as_post()], may_store, named)
+        )
         caution, readable = cautions.get(0), predictor.manifest.languages
         declared = [request.languages] if isinstance(request.languages, str) else request.languages
         found = (caution and caution.language) or (
@@ -155,9 +180,9 @@ def routes(service: Service, batcher: Batcher, file: FeedbackFile | None) -> API
 
     @router.post(SUGGEST_PATH)
     @Needs(body="json5")
-    async def suggest_score(request: SuggestCommentScoreRequest) -> dict[str, Any]:
-        """Store a moderator's decision, if the server was started with --feedback."""
-        storing, served = require_file(file), service.current
+    async def suggest_score(request: SuggestCommentScoreRequest, http: Request) -> dict[str, Any]:
+        """Store a moderator's decision, if the server was started with --inbox or --feedback."""
+        served = service.current
         # Coral's context is its own ids, which must not make a model expect one.
         uses_context = served.predictor.manifest.uses_context
         context = request.context.text() if request.context and uses_context else ""
@@ -169,7 +194,8 @@ def routes(service: Service, batcher: Batcher, file: FeedbackFile | None) -> API
         ]
         if not records:
             raise Refusal(400, "Missing attribute_scores.")
-        await storing.store(records)
+        if not is_dry_run(http):
+            await require_store(store).store(records)
         return _token(request.client_token)
 
     @router.get("/$discovery/rest")
@@ -178,7 +204,7 @@ def routes(service: Service, batcher: Batcher, file: FeedbackFile | None) -> API
         """Google's clients read this first, and take the call's address from it."""
         if version != "v1alpha1":
             raise Refusal(404, "The only version is v1alpha1.")
-        return _discovery_document(str(request.base_url))
+        return discovery_document(str(request.base_url))
 
     return router
 
@@ -290,42 +316,3 @@ def _spans(parts: list[str], values: list[float]) -> list[dict[str, Any]]:
 
 def _score(value: float) -> dict[str, Any]:
     return {"value": value, "type": "PROBABILITY"}
-
-
-def _discovery_document(root: str) -> dict[str, Any]:
-    calls = {
-        "analyze": (PERSPECTIVE_PATH, "AnalyzeComment", "Scores a comment."),
-        "suggestscore": (SUGGEST_PATH, "SuggestCommentScore", "Stores a decision on a comment."),
-    }
-    methods = {
-        name: {
-            "id": f"commentanalyzer.comments.{name}",
-            "description": description,
-            "path": path[1:],
-            "flatPath": path[1:],
-            "httpMethod": "POST",
-            "parameters": {},
-            "parameterOrder": [],
-            "request": {"$ref": f"{message}Request"},
-            "response": {"$ref": f"{message}Response"},
-        }
-        for name, (path, message, description) in calls.items()
-    }
-    schemas = [own + end for _, own, _ in calls.values() for end in ("Request", "Response")]
-    query = {"type": "string", "location": "query"}
-    return {
-        "kind": "discovery#restDescription",
-        "discoveryVersion": "v1",
-        "id": "commentanalyzer:v1alpha1",
-        "name": "commentanalyzer",
-        "version": "v1alpha1",
-        "protocol": "rest",
-        "rootUrl": root,
-        "baseUrl": root,
-        "servicePath": "",
-        "basePath": "",
-        "batchPath": BATCH_PATHS[0][1:],
-        "parameters": {"key": query, "alt": query, "quotaUser": query},
-        "schemas": {name: {"id": name, "type": "object"} for name in schemas},
-        "resources": {"comments": {"methods": methods}},
-    }

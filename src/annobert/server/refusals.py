@@ -1,10 +1,13 @@
 """Saying no, in the form that each route's clients expect."""
 
+import re
 from typing import Any
 
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from annobert.data.cells import cell
+from annobert.errors import quoted
 
 PERSPECTIVE_PATH = "/v1alpha1/comments:analyze"
 SUGGEST_PATH = "/v1alpha1/comments:suggestscore"
@@ -32,6 +35,7 @@ class Refusal(Exception):
     ) -> None:
         super().__init__(message)
         self._details = details
+        self.headers = _HEADERS.get(status)
         self.status, self.message, self.kind = status, cell(message), kind
 
     def response(self, path: str) -> JSONResponse:
@@ -45,7 +49,38 @@ class Refusal(Exception):
         elif path.startswith("/v1/"):
             kind = _OPENAI_TYPES.get(status, "invalid_request_error")
             error |= {"type": kind, "param": None, "code": _OPENAI_CODES.get(status)}
-        return JSONResponse({"error": error}, status, _HEADERS.get(status))
+        return JSONResponse({"error": error}, status, self.headers)
+
+
+def in_plain_words(error: RequestValidationError) -> Refusal:
+    """The first fault of a request, without pydantic's names for places and types."""
+    fault = error.errors()[0]
+    source, *steps = fault["loc"]
+    if fault["type"] == "json_invalid":
+        return Refusal(400, "The body is not valid JSON.")
+    # The steps that are not in the body are the names of a union's types.
+    path, value = "", error.body
+    for at, step in enumerate(steps, 1):
+        if isinstance(value, list) and isinstance(step, int):
+            path, value = f"{path}[{step}]", value[step]
+        elif isinstance(value, dict) and step in value:
+            path, value = f"{path}.{step}", value[step]
+        elif at == len(steps) and (fault["type"] == "missing" or source != "body"):
+            path += f".{step}"
+    subject = f"The field {quoted(path[1:])}" if path else "The body"
+    said = {
+        "missing": "is missing",
+        "extra_forbidden": "is not one that this route takes",
+        "model_attributes_type": "should be a JSON object",
+    }.get(fault["type"]) or re.sub(r"^\w+ (?=should)| after validation", "", fault["msg"])
+    return Refusal(400, f"{subject} {said}.")
+
+
+def wrong_key(message: str, *, is_known: bool) -> Refusal:
+    """A key that works elsewhere gets a 403. Its challenge says that another key would do."""
+    refusal = Refusal(403 if is_known else 401, message)
+    refusal.headers = _HEADERS[401]
+    return refusal
 
 
 def busy() -> Refusal:

@@ -32,9 +32,12 @@ def bind(host: str, port: int, *, is_guarded: bool) -> socket.socket:
         ) from error
 
 
-def say_where(listener: socket.socket) -> None:
+def say_where(listener: socket.socket, *, has_inbox: bool) -> None:
     host, port = listener.getsockname()[:2]
-    console.note(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}")
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    console.note(f"Serving on {address}")
+    if has_inbox:
+        console.note(f"The inbox is at {address}/inbox")
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:

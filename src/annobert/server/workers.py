@@ -75,7 +75,7 @@ class Supervisor:
                 # The first builds and caches the graph, which the others then only read.
                 for at in range(count):
                     self._workers.append(self._started(announces=at == 0))
-                say_where(self._listener)
+                say_where(self._listener, has_inbox=self._settings.inbox is not None)
                 for is_new in looks:
                     if hung_up.wait(SECONDS_BETWEEN_LOOKS) or is_new:
                         hung_up.clear()

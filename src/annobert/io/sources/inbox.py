@@ -1,6 +1,7 @@
 """An inbox's database as records of feedback. `annobert.server.inbox` writes it."""
 
 import sqlite3
+import unicodedata
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,17 @@ def stored_votes(path: Path) -> list[dict[str, Any]]:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
             check_version(database, path)
             database.row_factory = sqlite3.Row
-            return [dict(row) for row in database.execute(_VOTES)]
+            return _with_latest_gold([dict(row) for row in database.execute(_VOTES)])
     except sqlite3.Error as error:
         raise AnnoBERTError(f"Cannot read the inbox {path}: {error}.") from error
+
+
+def _with_latest_gold(votes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Posts with the same text are read as one item, whose gold is the last ruling on any."""
+    ruled = set()
+    for vote in (one for one in reversed(votes) if one["gold"]):
+        texts = (" ".join(vote[name].split()) for name in ("text", "context"))
+        item = (vote["question"], *(unicodedata.normalize("NFC", text) for text in texts))
+        vote["gold"] = "" if item in ruled else vote["gold"]
+        ruled.add(item)
+    return votes

@@ -1,20 +1,40 @@
-// Showing a reply from /explain.
+// Showing the answers in a reply from /explain.
 
-import { byId, element } from "./common.js";
+import { bar } from "./bars.js";
+import { button, byId, div, element, percent, span, titled } from "./dom.js";
 
-const percent = (share) => `${Math.round(100 * share)}%`;
-const faint = (text) => element("span", { className: "faint" }, text);
+const className = (label) => Number.isNaN(Number(label)) ? label : `Class ${label}`;
 
-function verdict(question, answer) {
-  const shares = answer.probabilities;
-  const isFlag = answer.label === question.positive;
-  const label = element("span", { className: isFlag ? "flag" : "" }, answer.label);
-  if (question.positive !== null) {
-    const share = `${question.positive} ${percent(shares[question.positive])}`;
-    return [label, faint(share), faint(`flags from ${percent(answer.threshold ?? 0.5)}`)];
-  }
-  const rating = answer.rating === undefined ? [] : [faint(`expected rating ${answer.rating.toFixed(1)}`)];
-  return [label, ...rating, ...question.classes.map((name) => faint(`${name}: ${percent(shares[name])}`))];
+/** What the question's bar measures. A model's only question is often just called "label". */
+export function subjectOf({ name, positive }) {
+  if (positive === null) return name === "label" ? "Label" : titled(name);
+  if (name === "label") return titled(positive === "yes" ? "flagged" : className(positive));
+  return ["yes", "true", "1"].includes(positive.toLowerCase()) ? titled(name) : `${titled(name)}: ${positive}`;
+}
+
+function yesOrNo(model, question, name, answer) {
+  const raised = question.name === model.served_as["self-harm"] ? "distress" : "harm";
+  const tone = answer.label === question.positive ? raised : undefined;
+  return bar(name, { value: answer.probabilities[question.positive], threshold: answer.threshold ?? 0.5, tone });
+}
+
+function whyNotLikeliest({ label, probabilities, threshold }) {
+  const [likeliest] = Object.entries(probabilities).reduce((best, one) => one[1] > best[1] ? one : best);
+  if (likeliest === label) return "";
+  const rule = threshold === null
+    ? "the model gives rarer classes extra weight, so as not to miss them"
+    : `one class is chosen exactly when it reaches ${percent(threshold)}`;
+  return `The label is “${label}” although “${likeliest}” is likelier: ${rule}.`;
+}
+
+function severalClasses(question, name, answer) {
+  const rating = answer.rating === undefined ? "" : `, expected rating ${answer.rating.toFixed(1)}`;
+  const why = whyNotLikeliest(answer);
+  return div("classes",
+    element("p", {}, name && span("name", name, ": "), element("b", {}, className(answer.label)), rating),
+    ...question.classes.map((label) =>
+      bar(className(label), { value: answer.probabilities[label], tone: label === answer.label ? "aside" : undefined })),
+    why && element("p", { className: "faint small" }, why));
 }
 
 function meaning(model, askedOthers) {
@@ -22,41 +42,30 @@ function meaning(model, askedOthers) {
     model.predicts_votes
       ? "A percentage is the share of those asked who would give that label."
       : "A percentage is the chance that the label is the agreed one.",
-    model.has_views ? "" : "This model answers alike for everyone.",
-    askedOthers ? "One person and a group have thresholds of their own, so one percentage can give different labels." : "",
-  ].join(" ");
+    model.questions.some(({ positive }) => positive !== null) && "A tick marks each threshold.",
+    askedOthers && "One person and a group have thresholds of their own.",
+    !model.has_views && "This model answers alike for everyone.",
+    model.questions.length > 1 && "Choose a question to see its words.",
+  ].filter(Boolean).join(" ");
 }
 
-/** `explain` is called with a question's name when the moderator chooses it. */
-export function showAnswers(model, asked, answers, explain) {
-  const names = [model.has_views ? "Everyone" : "The model", ...asked.map((who) => who.name)];
-  const isSeveral = model.questions.length > 1;
-  const title = ({ name }) => isSeveral
-    ? element("button", { type: "button", onclick: () => explain(name) }, name)
-    : name;
-  byId("answers").replaceChildren(
-    element("tr", {}, ...["Question", ...names].map((name) => element("th", { scope: "col" }, name))),
-    ...model.questions.map((question, at) => element("tr", {},
-      element("th", { scope: "row" }, title(question)),
-      ...answers.map((own) => element("td", {}, ...verdict(question, own[at]))))),
-  );
-  byId("meaning").textContent = meaning(model, asked.length > 0)
-    + (isSeveral ? " Choose a question to see its words." : "");
-}
-
-export function showWords({ question, label, parts }, isSeveral) {
-  const least = Math.max(0.005, ...parts.map((part) => Math.abs(part.effect ?? 0) / 4));
-  const piece = ({ text, effect }) => {
-    if (effect === null) return element("span", { className: "outside" }, text);
-    if (Math.abs(effect) < least) return text;
-    const title = `${effect > 0 ? "+" : ""}${(100 * effect).toFixed(1)} points`;
-    return element("mark", { className: effect > 0 ? "towards" : "away", title }, text);
-  };
-  byId("words-title").textContent = `The words that mattered${isSeveral ? ` for ${question}` : ""}`;
-  byId("words").replaceChildren(...parts.map(piece));
-  const isPassage = parts.some((part) => part.effect === null && part.text.trim());
-  byId("words-key").textContent = (byId("words").querySelector("mark")
-    ? `Bold words move the answer towards “${label}”, and italic ones away from it.`
-    : "No one word moves the answer much.")
-    + (isPassage ? " The grey text is outside the passage that decided." : "");
+/** `choose` is called with a question's name. Its button keeps the focus when it is made again. */
+export function showAnswers(model, asked, { answers, words }, choose) {
+  const focused = byId("answers").contains(document.activeElement) && document.activeElement.value;
+  const people = ["Everyone", ...asked.map(({ name }) => name)];
+  const rows = model.questions.map((question, at) => {
+    const title = model.questions.length === 1 ? subjectOf(question) : button({
+      className: "plain", value: question.name, title: question.wording ?? "",
+      ariaPressed: question.name === words.question, onclick: () => choose(question.name),
+    }, subjectOf(question));
+    const answer = (name, own) => question.positive === null
+      ? severalClasses(question, name, own[at])
+      : yesOrNo(model, question, name, own[at]);
+    if (!asked.length) return answer(title, answers[0]);
+    return div("question", element("h3", {}, title), div("sides", ...answers.map((own, who) => answer(people[who], own))));
+  });
+  byId("result").classList.toggle("compared", asked.length > 0);
+  byId("answers").replaceChildren(...rows);
+  byId("meaning").textContent = meaning(model, asked.length > 0);
+  [...byId("answers").querySelectorAll("button")].find((one) => one.value === focused)?.focus({ preventScroll: true });
 }

@@ -1,31 +1,41 @@
 // The API's page: each route with its fields, and a box to try it in.
 
-import { byId, call, element, send } from "./common.js";
+import { button, byId, div, element, span } from "./dom.js";
+import { call, send } from "./server.js";
 
-function fieldList(schema) {
-  const items = Object.entries(schema.properties ?? {}).map(([name, field]) => element("li", {},
-    element("code", {}, name),
-    schema.required?.includes(name) ? " (required) " : " ",
-    field.description ?? ""));
-  return element("ul", {}, ...items);
+const formatted = (value) => JSON.stringify(value, null, 2);
+
+function fieldList(fields, required = []) {
+  return element("dl", {}, ...fields.flatMap(([name, field]) => [
+    element("dt", {}, element("code", {}, name), required.includes(name) && span("faint small", " required")),
+    element("dd", {}, field.description),
+  ]));
 }
 
 function route(api, path, method, operation) {
   const reference = operation.requestBody?.content["application/json"].schema.$ref;
   const schema = reference && api.components.schemas[reference.split("/").pop()];
-  const body = element("textarea", { rows: 4, value: JSON.stringify(schema?.examples?.[0] ?? {}) });
-  const reply = element("pre", { ariaLive: "polite" });
+  const example = formatted(schema?.examples?.[0] ?? {});
+  const body = element("textarea", { rows: example.split("\n").length, value: example, spellcheck: false });
+  const status = element("span", { className: "faint", role: "status" });
+  const reply = element("pre", { tabIndex: 0 });
   const onclick = async () => {
-    reply.textContent = "Sending…";
-    reply.textContent = await send(`.${path}`, schema && body.value)
-      .then(({ status, text }) => `${status}\n${text}`, (error) => error.message);
+    [status.textContent, reply.textContent] = ["Sending…", ""];
+    try {
+      const answer = await send(`.${path}`, schema && body.value, { "X-Dry-Run": "true" });
+      status.textContent = `Status ${answer.status}`;
+      reply.textContent = answer.content === undefined ? answer.text : formatted(answer.content);
+    } catch (error) {
+      status.textContent = error.message;
+    }
   };
-  return element("section", {},
-    element("h2", {}, `${method.toUpperCase()} ${path}`),
-    element("p", {}, operation.description ?? ""),
-    ...(schema ? [fieldList(schema), element("label", {}, "Body", body)] : []),
-    element("button", { type: "button", onclick }, "Send"),
-    reply);
+  const fields = schema ? Object.entries(schema.properties) : (operation.parameters ?? []).map((one) => [one.name, one]);
+  return element("details", {},
+    element("summary", {}, span("badge", method.toUpperCase()), element("code", {}, path), span("faint", operation.description)),
+    div("trial",
+      fields.length && fieldList(fields, schema?.required),
+      div("stack", schema && element("label", {}, "Body", body),
+        div("row", button({ className: "primary", onclick }, "Send"), status), reply)));
 }
 
 call("openapi.json").then(
