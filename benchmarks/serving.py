@@ -27,12 +27,12 @@ import annobert
 
 CLIENTS, SECONDS = 32, 10
 SHORT = "Nobody asked for your opinion, so keep it to yourself."
-HEALTH = b"GET /health HTTP/1.1\r\nHost: here\r\n\r\n"
+HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
 def request(text: str) -> bytes:
     body = json.dumps({"texts": [text]})
-    head = f"POST /predict HTTP/1.1\r\nHost: here\r\nContent-Length: {len(body)}\r\n"
+    head = f"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
     return f"{head}Content-Type: application/json\r\n\r\n{body}".encode()
 
 

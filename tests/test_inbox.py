@@ -349,5 +349,4 @@ def test_the_demo_opens_a_full_inbox_without_pytorch(tmp_path):
             process.terminate()
     assert all(figures["waiting"][queue] for queue in ("main", "care", "unread", "disputed"))
     assert all(one["low"] < one["share"] < one["high"] for one in figures["weeks"][:-1])
-    removes = {one["name"]: one["removes"] for one in figures["moderators"]}
-    assert len(figures["weeks"]) == 8 and len(removes) == 3
+    assert len(figures["weeks"]) == 8 and len(figures["moderators"]) == 3

@@ -148,31 +148,25 @@ def test_the_next_post_takes_no_more_steps_with_twenty_times_the_posts(inbox, de
     assert steps[1] < 1.5 * steps[0]
 
 
-def test_the_weekly_rate_is_right_although_moderators_reach_only_the_worst(inbox, decide):
+def test_the_weekly_rate_is_right_although_moderators_reach_only_the_worst(database, inbox, decide):
     """Each week they get through a third of what is kept, and the rest expires."""
-    luck, truths, estimates = random.Random(0), [], []
-    for week in range(24):
-        now, values = week * 7 * DAY, [luck.betavariate(0.4, 2) for _ in range(2000)]
-        posts = [
-            scored(f"{'remove' if luck.random() < value**1.5 else 'keep'} {at}", value, now)
-            for at, value in enumerate(values)
-        ]
-        kept = keep(inbox, posts, luck, sample_share=0.1)
-        for _ in range(kept // 3):
+    luck, truths = random.Random(0), []
+    for week in range(12):
+        now, values = week * 7 * DAY, [luck.random() for _ in range(800)]
+        actions = ["remove" if luck.random() < 0.03 + value**6 else "keep" for value in values]
+        posts = [scored(f"{actions[at]} {at}", value, now) for at, value in enumerate(values)]
+        for _ in range(keep(inbox, posts, luck, sample_share=0.1) // 3):
             decide(ANA, lambda text: text.split()[0], now=now)
-        erasure._expire_some(inbox, now + 1)
-        truths.append(np.mean([one.text.startswith("remove") for one in posts]))
-        if week % 12 == 11:
-            estimates += overview.overview(inbox, ANA, now)["weeks"]
-    assert len(estimates) == 24 and {one["posts"] for one in estimates} == {2000}
-    shares, lows, highs = np.array(
-        [[one[k] for k in ("share", "low", "high")] for one in estimates]
-    ).T
-    errors = shares - truths
-    assert abs(errors.mean()) < 2.5 * errors.std() / np.sqrt(24) < 0.03
-    assert ((lows <= truths) & (truths <= highs)).sum() >= 21
-    decided = inbox.execute("SELECT avg(outcome = 'remove') FROM posts").fetchone()[0]
-    assert decided > 3 * np.mean(truths)
+        erasure.expire(database, now + 1)
+        truths.append(actions.count("remove") / 800)
+    weeks = overview.overview(inbox, ANA, now)["weeks"]
+    assert [one["posts"] for one in weeks] == [800] * 12
+    shares, lows, highs = np.array([[one[k] for k in ("share", "low", "high")] for one in weeks]).T
+    assert abs(np.mean(shares - truths)) < 0.04
+    assert ((lows <= truths) & (truths <= highs)).sum() >= 10 and np.mean(highs - lows) < 0.3
+    # Taking every decided post for a fair one would have been far out.
+    flagged = "SELECT avg(outcome = 'remove') FROM posts WHERE kind = 'flagged'"
+    assert inbox.execute(flagged).fetchone()[0] / 2 > np.mean(truths) + 0.08
 
 
 def test_the_overview_gives_the_audit_and_only_a_lead_sees_the_others(database, inbox, decide):

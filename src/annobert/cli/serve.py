@@ -85,7 +85,7 @@ def serve(
         _option("second_opinions", "The share of posts that two moderators see.", min=0, max=1),
     ] = 0.1,
     keep_days: Annotated[
-        float, _option("keep_days", "Delete posts that nobody decided on after this long.", min=0)
+        float, _option("keep_days", "Delete undecided posts after this long.", min=0, max=36500)
     ] = 30,
     watch: Annotated[
         bool, _option("watch", "Take up a new model when its folder changes.", "--watch")

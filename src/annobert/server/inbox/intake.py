@@ -2,6 +2,7 @@
 
 import math
 import random
+import sqlite3
 import threading
 import time
 from collections import Counter, deque
@@ -13,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from annobert import limits
 from annobert.core.contract import Panel
+from annobert.data.cells import cell
 from annobert.server.batcher import Answers, Batcher
 from annobert.server.inbox import erasure, keeping
 from annobert.server.inbox.database import Database
@@ -63,10 +65,7 @@ class Asked(NamedTuple):
 def one_for_each(texts: Sequence[str], posts: list[Post] | None) -> list[Post]:
     if posts is not None and len(posts) != len(texts):
         raise Refusal(400, f"There are {len(texts):,} texts and {len(posts):,} posts.")
-    return posts or [_UNKNOWN] * len(texts)
-
-
-_UNKNOWN = Post()
+    return posts or [Post()] * len(texts)
 
 
 class _Answered(NamedTuple):
@@ -92,11 +91,11 @@ class _Answered(NamedTuple):
                 scores = [own[at] for own in columns if not math.isnan(own[at].value)]
                 caution = self.answers.cautions.get(at)
                 yield Scored(
-                    asked.texts[at],
+                    cell(asked.texts[at]),
                     self.time,
                     scores,
                     caution.message if caution else None,
-                    contexts[at] or post.context or "",
+                    cell(contexts[at] or post.context),
                     bool(contexts[at]),
                     post.id,
                     post.link,
@@ -154,10 +153,13 @@ class Intake:
                 if time.monotonic() >= next_expiry:
                     next_expiry = time.monotonic() + _SECONDS_BETWEEN_EXPIRIES
                     erasure.expire(self._database, time.time() - self._settings.keep_days * 86400)
-            except Exception as error:  # Whatever is wrong, the thread must live to try again.
+            except sqlite3.Error as error:
                 if not self._is_failing:
-                    console.warn(f"Cannot write the inbox, and scoring goes on. {error}")
+                    console.warn(f"Cannot write the inbox, and scoring goes on: {error}.")
                 self._is_failing = True
+            except Exception as error:  # Trying the same posts again would only fail again.
+                console.warn(f"The inbox lost some posts, with {type(error).__name__}.")
+                self._metrics.inbox_posts.labels("lost").inc(self._release(len(self._waiting)))
         self._database.close()
 
     def _write(self) -> None:
@@ -174,13 +176,19 @@ class Intake:
         with self._database.writing() as inbox:
             kept = keeping.keep(inbox, posts, self._settings, self._luck)
             keeping.count_traffic(inbox, unstored)
-        self._bytes_out += sum(self._waiting.popleft().asked.size for _ in batch)
+        self._release(len(batch))
         counts = {"kept": kept, "passed": len(posts) - kept, "unstored": unstored.total()}
         for result, count in counts.items():
             self._metrics.inbox_posts.labels(result).inc(count)
         if self._is_failing:
             console.note("The inbox can be written again.")
         self._is_failing = False
+
+    def _release(self, requests: int) -> int:
+        """Forget the oldest requests, and give how many posts they had."""
+        released = [self._waiting.popleft().asked for _ in range(requests)]
+        self._bytes_out += sum(one.size for one in released)
+        return sum(len(one.posts) for one in released)
 
 
 class Scorer(NamedTuple):

@@ -27,14 +27,11 @@ function whyNotLikeliest({ label, probabilities, threshold }) {
   return `The label is “${label}” although “${likeliest}” is likelier: ${rule}.`;
 }
 
-function severalClasses(question, name, answer) {
-  const rating = answer.rating === undefined ? "" : `, expected rating ${answer.rating.toFixed(1)}`;
-  const why = whyNotLikeliest(answer);
+function severalClasses(question, name, { label: chosen, probabilities, rating }) {
   return div("classes",
-    element("p", {}, name && span("name", name, ": "), element("b", {}, className(answer.label)), rating),
+    element("p", {}, element("b", {}, name), rating !== undefined && span("faint", `Expected rating ${rating.toFixed(1)}`)),
     ...question.classes.map((label) =>
-      bar(className(label), { value: answer.probabilities[label], tone: label === answer.label ? "aside" : undefined })),
-    why && element("p", { className: "faint small" }, why));
+      bar(className(label), { value: probabilities[label], tone: label === chosen ? "aside" : undefined })));
 }
 
 function meaning(model, askedOthers) {
@@ -43,6 +40,7 @@ function meaning(model, askedOthers) {
       ? "A percentage is the share of those asked who would give that label."
       : "A percentage is the chance that the label is the agreed one.",
     model.questions.some(({ positive }) => positive !== null) && "A tick marks each threshold.",
+    model.questions.some(({ positive }) => positive === null) && "The class in bold is the label.",
     askedOthers && "One person and a group have thresholds of their own.",
     !model.has_views && "This model answers alike for everyone.",
     model.questions.length > 1 && "Choose a question to see its words.",
@@ -61,8 +59,11 @@ export function showAnswers(model, asked, { answers, words }, choose) {
     const answer = (name, own) => question.positive === null
       ? severalClasses(question, name, own[at])
       : yesOrNo(model, question, name, own[at]);
-    if (!asked.length) return answer(title, answers[0]);
-    return div("question", element("h3", {}, title), div("sides", ...answers.map((own, who) => answer(people[who], own))));
+    const notes = new Set(question.positive === null ? answers.map((own) => whyNotLikeliest(own[at])) : []);
+    const shown = asked.length
+      ? [element("h3", {}, title), div("sides", ...answers.map((own, who) => answer(people[who], own)))]
+      : [answer(title, answers[0])];
+    return div("question", ...shown, ...[...notes].map((note) => element("p", { className: "faint small" }, note)));
   });
   byId("result").classList.toggle("compared", asked.length > 0);
   byId("answers").replaceChildren(...rows);

@@ -43,6 +43,7 @@ export function showPost(post, queue, reasons) {
   byId("side").hidden = !scores.length;
   byId("scores").replaceChildren(...scores.map((one) =>
     bar(titled(one.question), { ...one, tone: one.is_over ? one.role : undefined })));
+  byId("aside-key").hidden = !scores.some((one) => one.is_over && one.role === "aside");
   byId("reasons-row").hidden = isCare || !reasons.length;
   byId("reasons").replaceChildren(...(isCare ? [] : reasons.map(chip)));
   veil(isBlurring());
