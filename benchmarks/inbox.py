@@ -15,8 +15,8 @@ import uuid
 from contextlib import ExitStack, closing
 from itertools import count
 from pathlib import Path
-from statistics import median
 
+import numpy as np
 import requests
 from serving import CLIENTS, Client, started
 from timing import quiet
@@ -98,7 +98,16 @@ def message(route: str, number: int) -> bytes:
     return (head + body).encode()
 
 
-async def rate(port: int, route: str, numbers: count) -> float:
+def cpu_ticks(process: int) -> int:
+    """Linux only."""
+    return sum(
+        map(int, Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13])
+    )
+
+
+async def rates(port: int, process: int, route: str, numbers: count) -> tuple[float, float]:
+    """Answers in a second, and in a tick of the server's CPU, which other work sways less."""
+    ticks = cpu_ticks(process)
     client, statuses, start = Client(port), [], time.perf_counter()
 
     async def keep_asking() -> None:
@@ -106,21 +115,25 @@ async def rate(port: int, route: str, numbers: count) -> float:
             statuses.append((await client.send(message(route, next(numbers))))[0])
 
     await asyncio.gather(*(keep_asking() for _ in range(CLIENTS)))
-    return statuses.count(200) / (time.perf_counter() - start)
+    taken = time.perf_counter() - start
+    await asyncio.sleep(0.3)  # The inbox writes its last posts.
+    return statuses.count(200) / taken, statuses.count(200) / (cpu_ticks(process) - ticks)
 
 
 def throughput(model: str, file: Path) -> None:
     numbers = count()
-    with serving(model) as (plain, _), serving(model, f"--inbox={file}") as (keeping_posts, _):
+    with serving(model) as plain, serving(model, f"--inbox={file}") as with_inbox:
         for route in ("/v1alpha1/comments:analyze", "/predict"):
-            rounds = [
-                [asyncio.run(rate(port, route, numbers)) for port in (plain, keeping_posts)]
-                for _ in range(ROUNDS)
-            ]
-            without, beside = map(median, zip(*rounds, strict=True))
-            ratio = median(two / one for one, two in rounds)
-            print(f"{route}: {without:.0f} a second, and {beside:.0f} with an inbox. ", end="")
-            print(f"Ratio {ratio:.2f}")
+            rounds = np.array(
+                [
+                    [asyncio.run(rates(*server, route, numbers)) for server in (plain, with_inbox)]
+                    for _ in range(ROUNDS)
+                ]
+            )
+            without, beside = np.median(rounds[:, :, 0], axis=0)
+            ratio, by_cpu = np.median(rounds[:, 1] / rounds[:, 0], axis=0)
+            print(f"{route}: {without:.0f} a second, and {beside:.0f} with an inbox")
+            print(f"  Ratio {ratio:.2f}, and {by_cpu:.2f} by the server's CPU time")
     with closing(Database(file)) as database:
         counts = "SELECT (SELECT count(*) FROM posts), sum(posts) FROM traffic"
         print(

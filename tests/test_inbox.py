@@ -110,7 +110,7 @@ def test_flag_at_names_questions_or_attributes(ready):
     own = flagging("0.8", "PROFANITY=0.9", "others=off", "threat=0.6")
     assert own == {"toxicity": 0.8, "profanity": 0.9, "threat": 0.6}
     for wrong in ("80", "nan", "threat=", "treat=0.5"):
-        with pytest.raises(annobert.AnnoBERTError, match="from 0 to 1|nearest known: 'threat'"):
+        with pytest.raises(annobert.AnnoBERTError, match=r"from 0 to 1|nearest known: 'threat'"):
             flagging(wrong)
 
 
@@ -193,6 +193,8 @@ def test_the_manuals_bot_and_commands(team, file, cli, capsys, monkeypatch):
     ana.decide(ana.next(), "remove")
     exec(fetching, names)
     assert "post-17 remove" in capsys.readouterr().out
+    for name in ("ana", "ben"):
+        cli("inbox", "revoke", file, name)
     lines = (ROOT / "docs" / "inbox.md").read_text("utf-8").splitlines()
     for line in (one for one in lines if one.startswith("annobert inbox ")):
         cli(*line.partition("#")[0].split()[1:])

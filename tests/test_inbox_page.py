@@ -169,7 +169,7 @@ def test_slow_failed_and_repeated_requests_decide_each_post_once(browser, open_o
 
 
 def test_two_moderators_teach_the_served_model(browser, server, file, cli, tmp_path):
-    """The team allows friendly swearing, which the served model takes for rudeness."""
+    """The team forbids swearing, which the served model mostly lets pass."""
     address, _, live = server
     kinds = {f"{text} Well.": kind for text, kind in sample_votes()[["text", "kind"]].to_numpy()}
     kinds = dict([one for one in kinds.items() if one[1] != "sarcastic"][::2])
@@ -196,41 +196,39 @@ def test_two_moderators_teach_the_served_model(browser, server, file, cli, tmp_p
                 ("remove",),
                 ("rude",),
             ]
-            assert ben.decide("r") == swearing and ben.post() == insult
+            assert ben.decide("k") == swearing and ben.post() == insult
             assert "ana" not in ben["page"].text and not ben["verdicts"].text
             ben.decide("r")
         ana.run("location.reload()")
         ana.says("text", swearing)
-        ana.decide("k")
+        ana.decide("r")
     with Queue(browser, f"{address}/inbox#disputed", own["lead"]) as lead:
-        assert lead.says("verdicts") == "ben chose to remove\nana chose to keep"
-        assert lead.decide("k") == swearing
+        assert lead.says("verdicts") == "ben chose to keep\nana chose to remove"
+        assert lead.decide("r") == swearing
 
     send([text for text in kinds if text not in (insult, swearing)])
     for moderator in (Caller(address, own[name]) for name in ("ana", "ben")):
         while post := moderator.next():
-            moderator.decide(post, "remove" if kinds[post["text"]] == "insulting" else "keep")
+            moderator.decide(post, "keep" if kinds[post["text"]] == "plain" else "remove")
     with Page(browser, f"{address}/overview", own["lead"]) as page:
         assert f"differed on 1 of the {len(kinds)} posts" in page.says("differ")
 
-    new = tmp_path / "new"
-    cli(
-        "train",
-        file,
-        "--start",
-        live,
-        "--serve-as=TOXICITY=decision",
-        "--learning-rate=1e-3",
-        "--epochs=4",
-        "--folds=1",
-        "--out",
-        new,
+    def flagged_by_toxicity(kind):
+        texts = [text for text, its in kinds.items() if its == kind]
+        question = bot("model")["served_as"]["TOXICITY"]
+        answers = bot("predict", texts=texts, question=question, do_not_store=True)["predictions"]
+        return sum(one["label"] in ("rude", "remove") for one in answers) / len(texts)
+
+    new, quickly = tmp_path / "new", ["--learning-rate=1e-3", "--epochs=4", "--folds=1"]
+    cli("train", file, "--start", live, "--serve-as=TOXICITY=decision", "--out", new, *quickly)
+    # One text has a vote on rudeness, which must not stop the gate.
+    assert (
+        "'rudeness' has no held-out"
+        in cli("evaluate", new, file, "--against", live, "--fail-if-worse").err
     )
-    cli("evaluate", new, file, "--against", live, "--fail-if-worse")
-    before = bot("predict", texts=[insult, swearing], question="rudeness", do_not_store=True)
+    assert flagged_by_toxicity("swearing") < 0.5
     cli("export", new, "--out", live, "--overwrite")
     wait_for(lambda: bot("model")["version"] == 2, seconds=60)
-    assert bot("model")["served_as"]["TOXICITY"] == "decision"
-    after = bot("predict", texts=[insult, swearing], question="decision", do_not_store=True)
-    assert [one["label"] for one in before["predictions"]] == ["rude", "rude"]
-    assert [one["label"] for one in after["predictions"]] == ["remove", "keep"]
+    assert flagged_by_toxicity("swearing") > 0.75 and flagged_by_toxicity("plain") < 0.2
+    send(["Damn, a post for the new model."])
+    assert Caller(address, own["ana"]).next()["scores"][0]["question"] == "decision"

@@ -20,6 +20,7 @@ from annobert.cli import (
     evaluate,
     experiment,
     export,
+    inbox,
     measure,
     predict,
     review,
@@ -55,6 +56,7 @@ for command in (
     experiment.download,
 ):
     app.command()(guarding_inputs(command))
+app.add_typer(inbox.commands, name="inbox")
 
 
 def _show_version(wanted: bool) -> None:

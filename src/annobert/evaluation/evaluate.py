@@ -15,7 +15,7 @@ from annobert.data.cells import find_column
 from annobert.data.coded import Coded
 from annobert.data.dataset import ANONYMOUS, Dataset, each_question
 from annobert.data.splits import TEST_PERCENT
-from annobert.errors import counted, option, unknown
+from annobert.errors import AnnoBERTError, counted, option, quoted, unknown
 from annobert.evaluation import scores
 from annobert.evaluation.against import compare, counterparts, fair_items, losses, overall_verdict
 from annobert.evaluation.baselines import score_baselines
@@ -87,12 +87,20 @@ def evaluate(
     for one in each_question(data):
         asked, other = predictor.only(one.question), pairs.get(one.question)
         extra = {}
+        try:
+            if old and other:
+                chosen, split_name, left_out = fair_items(asked, old, one, split)
+            else:
+                chosen, split_name = choose_items(one, was_trained_on(asked, one), split)
+        except AnnoBERTError:
+            # A reason that moderators seldom gave must not stop their decisions being scored.
+            if one.is_decision or not any(own.is_decision for own in each_question(data)):
+                raise
+            messages.append((f"{quoted(one.question)} has no held-out text to score.", False))
+            continue
         if old and other:
-            chosen, split_name, left_out = fair_items(asked, old, one, split)
             comparison = compare(asked, old.only(other), one.subset(chosen), len(pairs))
             extra = {"against": comparison | {"left_out_items": left_out}}
-        else:
-            chosen, split_name = choose_items(one, was_trained_on(asked, one), split)
         result, said = _evaluate_question(
             asked, one, chosen, split_name, with_annotators, by, baselines
         )

@@ -132,10 +132,9 @@ class Batcher:
         else:
             cautions = await asyncio.to_thread(predictor.cautions, texts, contexts)
         unread = [at for at, one in cautions.items() if one.language]
-        for probabilities in answers:
-            probabilities[unread + [at for at, text in enumerate(texts) if not text.strip()]] = (
-                np.nan
-            )
+        if unanswered := unread + [at for at, text in enumerate(texts) if not text.strip()]:
+            for probabilities in answers:
+                probabilities[unanswered] = np.nan
         return Answers(answers, cautions)
 
     def _count_waiting(self) -> None:
