@@ -19,6 +19,8 @@ _MOST_PEOPLE, _FEWEST_PEOPLE = 60, 4
 # The share of pairs that must have a kappa. With fewer, most distances would be made up.
 _KNOWN_PAIRS = 0.7
 _STARTS = 5
+# Distances follow ranks, which would make much of kappas that lie closer together than this.
+LEAST_RANGE = 0.1
 
 
 class AgreementMap(NamedTuple):
@@ -28,7 +30,7 @@ class AgreementMap(NamedTuple):
 
 
 def kappa_matrix(data: Coded, chosen: Ints, least_shared: int) -> Floats:
-    """NaN where a pair shares too few items."""
+    """NaN where a pair shares too few items, or where both gave them all the same one label."""
     place = pd.Index(chosen).get_indexer(data.vote_annotator)
     kept = place >= 0
     pairs = pairwise_kappa(data.vote_item[kept], place[kept], data.vote_label[kept])
@@ -50,7 +52,7 @@ def agreement_map(data: Coded) -> AgreementMap | None:
         chosen, kappas = chosen[kept], kappas[np.ix_(kept, kept)]
     pairs = np.triu_indices(len(chosen), 1)
     is_known = np.isfinite(kappas[pairs])
-    if len(chosen) < _FEWEST_PEOPLE or np.ptp(kappas[pairs][is_known]) == 0:
+    if len(chosen) < _FEWEST_PEOPLE or np.ptp(kappas[pairs][is_known]) < LEAST_RANGE:
         return None
     # Ranks, so that one stray annotator does not squeeze everyone else into a dot.
     distances = 0.25 + rankdata(-kappas[pairs][is_known]) / is_known.sum()

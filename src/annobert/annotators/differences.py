@@ -1,6 +1,4 @@
-"""`annobert.differences`: how each group of annotators rates, against the rest on the same
-items.
-"""
+"""`annobert.differences`: how each group of annotators rates, against the rest."""
 
 from typing import Any
 

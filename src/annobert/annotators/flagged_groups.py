@@ -8,6 +8,7 @@ from annobert.annotators.differences import attributes_and_groups
 from annobert.annotators.verdicts import CARELESS, DIFFERENT
 from annobert.data.dataset import Dataset
 from annobert.errors import quoted
+from annobert.support.rounding import percent
 
 _BY_CHANCE = 0.05
 _FEWEST_FLAGS = 3
@@ -28,10 +29,12 @@ def flagged_groups(flags: pd.Series, data: Dataset) -> list[str]:
             hits, total = (is_member & is_flagged).sum(), is_flagged.sum()
             chance = stats.hypergeom.sf(hits - 1, len(known), is_member.sum(), total)
             if hits >= max(_FEWEST_FLAGS, total / 2) and chance < _BY_CHANCE / len(groups):
+                among = f" whose {name} is known" * (len(known) < len(flags))
                 findings.append(
-                    f"Of the {total:,} people flagged as {' or '.join(kinds)}, {hits:,} have the "
-                    f"{name} {quoted(value)}, who are {is_member.mean():.0%} of the annotators. "
-                    "They may see what the others miss: read their votes before you drop any."
+                    f"Of the {total:,} people flagged as {' or '.join(kinds)}{among}, {hits:,} "
+                    f"have the {name} {quoted(value)}, against {percent(is_member.mean())} of all "
+                    f"annotators{among}. They may see what the others miss: read their votes "
+                    "before you drop any."
                 )
         if findings:
             break

@@ -1,6 +1,7 @@
 """Each vote beside the other votes on its item."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from scipy import sparse, stats
 
 from annobert.data.coded import Coded, tally
 from annobert.data.labels import scale_values
+from annobert.errors import quoted
 from annobert.stats import intervals, reading_evidence
 from annobert.stats.metrics import ratio
 from annobert.support.arrays import Bools, Floats, Ints
@@ -16,6 +18,35 @@ _WORDS = 300
 _VOTES_ON_A_WORD = 10
 # The chance, for one annotator, that some word stands out by luck.
 _FALSE_ALARMS = 0.01
+
+
+class TellingWord(NamedTuple):
+    word: str = ""
+    texts: int = 0
+    # How much harsher than the others the annotator is on those texts.
+    gap: float = 0.0
+
+
+class Leaning(NamedTuple):
+    """What harshness means for one question, in words."""
+
+    name: str
+    meaning: str
+    less: str
+    more: str
+
+
+def leaning_in_words(data: Coded) -> Leaning:
+    """Either end of a scale can be the abusive one, and so can the commonest class."""
+    if data.positive is not None:
+        meaning = f"how many more texts in 100 they call {quoted(data.classes[data.positive])}"
+        return Leaning("Strictness", meaning, "Milder", "stricter")
+    if data.ordered:
+        meaning = "how much higher they rate, in hundredths of the scale,"
+        return Leaning("Rates higher", meaning, "Rates lower", "higher")
+    commonest = quoted(data.classes[severities(data).argmin()])
+    meaning = f"how many more texts in 100 they give any label but the commonest, {commonest},"
+    return Leaning("Rarer labels", meaning, "Fewer rarer labels", "more")
 
 
 def severities(data: Coded) -> Floats:
@@ -45,7 +76,7 @@ class Peers:
     def __init__(
         self, data: Coded, set_aside: Bools | None = None, expected: Floats | None = None
     ) -> None:
-        self.by_model = expected is not None
+        self.by_model, self.set_aside = expected is not None, set_aside
         self.data, self._owners = data, len(data.annotators)
         counts = np.ones(len(data.vote_item), dtype=bool)
         if set_aside is not None:
@@ -113,15 +144,24 @@ class Peers:
     def weigh_reading(self, votes: Ints) -> tuple[float, bool]:
         return reading_evidence.weigh_reading(self.expected[votes], self.label[votes], self._prior)
 
-    def telling_words(self) -> list[tuple[str, float]]:
-        """For each annotator, a word on which they are harsher or milder than usual, or ""."""
+    def following(self, votes: Ints) -> float:
+        """By how many standard errors these votes fit the others' better than if shuffled."""
+        own, expected = np.eye(len(self._prior))[self.label[votes]], self.expected[votes]
+        if self.data.ordered:
+            own, expected = (one @ severities(self.data)[:, None] for one in (own, expected))
+        own, expected = own - own.mean(axis=0), expected - expected.mean(axis=0)
+        variance = ((own.T @ own) * (expected.T @ expected)).sum() / (len(votes) - 1)
+        return float((own * expected).sum() / np.sqrt(max(variance, 0) + 1e-18))
+
+    def telling_words(self) -> list[TellingWord]:
+        """For each annotator, any word on whose texts they are harsher or milder than elsewhere."""
         from sklearn.feature_extraction.text import CountVectorizer
 
         vectorizer = CountVectorizer(binary=True, stop_words="english", max_features=_WORDS)
         try:
             has_word = sparse.csr_array(vectorizer.fit_transform(self.data.texts))
         except ValueError:  # The texts have no words.
-            return [("", 0.0)] * self._owners
+            return [TellingWord()] * self._owners
         # Residuals, after regressing each annotator's votes on what the others' predict.
         severity = severities(self.data)
         own, predicted = (
@@ -130,8 +170,9 @@ class Peers:
         )
         following = np.nan_to_num(ratio(self.mean(own * predicted), self.mean(predicted**2)))
         rest = own - following[self.annotator] * predicted
-        sizes, sums, squares = (
-            (self.by_item(values) @ has_word).toarray() for values in (rest**0, rest, rest**2)
+        sizes, sums, squares, excess = (
+            (self.by_item(values) @ has_word).toarray()
+            for values in (rest**0, rest, rest**2, self.excess)
         )
         outside = self.compared[:, None] - sizes
         testable = np.minimum(sizes, outside) >= _VOTES_ON_A_WORD
@@ -140,9 +181,15 @@ class Peers:
         within = ratio(outside, self.compared[:, None])
         z = np.where(testable, np.abs(ratio(sums, np.sqrt(variance * within + 0.25))), 0)
         bar = stats.norm.isf(_FALSE_ALARMS / 2 / np.maximum(testable.sum(axis=1), 1))
-        gaps, words = ratio(sums, sizes * within), vectorizer.get_feature_names_out()
-        z[~(np.abs(gaps) >= self.vote_spread / 2)] = 0
+        residuals, gaps = ratio(sums, sizes * within), ratio(excess, sizes)
+        z[~(np.abs(residuals) >= self.vote_spread / 2)] = 0
+        # A word that predicts everyone's votes leaves a residual too. It tells of this annotator
+        # only if their plain gap from the others on its texts points the same way.
+        z[~(gaps * np.sign(residuals) >= self.vote_spread / 4)] = 0
+        words = vectorizer.get_feature_names_out()
         return [
-            (str(words[word]), float(gaps[at, word])) if z[at, word] > bar[at] else ("", 0.0)
+            TellingWord(str(words[word]), int(sizes[at, word]), float(gaps[at, word]))
+            if z[at, word] > bar[at]
+            else TellingWord()
             for at, word in enumerate(z.argmax(axis=1))
         ]

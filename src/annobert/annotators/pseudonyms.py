@@ -35,6 +35,9 @@ class Pseudonyms:
     def group(self, name: str) -> str:
         return self._name("Group", name)
 
+    def machine(self, name: str) -> str:
+        return self._name("Machine", name)
+
     def value(self, attribute: str, value: str) -> str:
         """Only demographics are kept. A team or a manager may name someone in any form."""
         is_demographic = ATTRIBUTES.intersection(words(attribute))
@@ -53,4 +56,12 @@ class Pseudonyms:
         attributes = data.attributes.apply(
             lambda own: own.map(lambda value: self.value(own.name, value), na_action="ignore")
         )
-        return replace(data, votes=votes, groups=groups, attributes=attributes.rename(names))
+        machines = data.machine_votes["annotator"].map(self.machine)
+        return replace(
+            data,
+            votes=votes,
+            groups=groups,
+            attributes=attributes.rename(names),
+            machines=tuple(sorted(map(self.machine, data.machines))),
+            machine_votes=data.machine_votes.assign(annotator=machines),
+        )

@@ -8,13 +8,14 @@ import pandas as pd
 from scipy import stats
 
 from annobert.annotators.check import busiest_pairs
-from annobert.annotators.peers import Peers, severities
+from annobert.annotators.peers import Peers, TellingWord, severities
 from annobert.data.coded import Coded
 from annobert.errors import counted, quoted
 from annobert.stats import intervals
 from annobert.stats.agreement import Pairs
 from annobert.support import console
 from annobert.support.arrays import Bools, Floats
+from annobert.support.rounding import in_hundred, percent
 
 CARELESS, DIFFERENT, UNKNOWN = "careless", "different view", "cannot tell"
 SWAPPED = "Votes against the others consistently: are the labels swapped?"
@@ -25,6 +26,9 @@ _LEAST_COMPARED = 10
 # How many times better one account must fit the votes than the other.
 _CARELESS_ODDS = 20
 _READING_ODDS = 10
+# With a rare class, voting at the others' rates is enough to win those odds. So a reader's votes
+# must also fit the texts better than the same votes shuffled, by this many standard errors.
+_FOLLOWING_ERRORS = 1.28
 # A leaning must be this many standard errors, and this share of the votes' standard deviation.
 _LEANING_ERRORS = 3
 _LEANING_SIZE = 0.25
@@ -86,9 +90,7 @@ def _has_ally(pairs: Pairs, people: int) -> Bools:
 
 
 def _opposes_the_rest(pairs: Pairs, people: int) -> Bools:
-    """A minority with a clearly negative kappa. In a small team, one such hides everyone's
-    signal.
-    """
+    """A minority whose kappa is clearly negative. In a small team, one would mask the rest."""
     ends, shared = np.concatenate([pairs.first, pairs.second]), np.tile(pairs.shared, 2)
     sizes = np.bincount(ends, shared, people)
     kappa = np.bincount(ends, np.tile(np.nan_to_num(pairs.kappa), 2) * shared, people) / np.maximum(
@@ -107,7 +109,7 @@ def _verdicts(peers: Peers, has_ally: Bools) -> list[Verdict]:
     return verdicts
 
 
-def _verdict(peers: Peers, at: int, telling: tuple[str, float], has_ally: bool) -> Verdict:
+def _verdict(peers: Peers, at: int, telling: TellingWord, has_ally: bool) -> Verdict:
     votes = peers.votes_of.get(at, np.zeros(0, dtype=int))
     shared = counted(len(votes), "vote") + (
         "" if peers.by_model else " on texts that others labelled"
@@ -117,14 +119,19 @@ def _verdict(peers: Peers, at: int, telling: tuple[str, float], has_ally: bool) 
     if len(peers.data.classes) < 2:
         return Verdict(UNKNOWN, "Everyone gave the same label to every text.")
     log_odds, is_opposite = peers.weigh_reading(votes)
-    word, gap = telling
-    on_word = f"{_leaning(peers.data, gap)} than usual on texts with the word"
-    if log_odds >= np.log(_READING_ODDS):
+    word = telling.word
+    on_word = (
+        f"{_leaning(peers.data, telling.gap)} than the others "
+        f"{'would' if peers.by_model else 'do'} on the {telling.texts:,} texts with the word"
+    )
+    if log_odds >= np.log(_READING_ODDS) and (
+        is_opposite or peers.following(votes) >= _FOLLOWING_ERRORS
+    ):
         return _reader(peers, at, is_opposite, Verdict(DIFFERENT, on_word, word))
     if word:
         return Verdict(DIFFERENT, on_word, word)
     if has_ally:
-        return Verdict(DIFFERENT, "Does not follow the majority, and agrees with someone else.")
+        return Verdict(DIFFERENT, "Agrees with someone else, but not clearly with the majority.")
     labels = np.unique(peers.label[votes])
     always = f"Chose {quoted(peers.data.classes[labels[0]])} in all {shared}"
     if log_odds <= -np.log(_CARELESS_ODDS):
@@ -132,7 +139,7 @@ def _verdict(peers: Peers, at: int, telling: tuple[str, float], has_ally: bool) 
         odds = np.exp(min(-log_odds, np.log(10_000)))
         return Verdict(
             CARELESS,
-            f"{seen}, agreeing {peers.agreement[at]:.0%} of the time. Not reading "
+            f"{seen}, agreeing {percent(peers.agreement[at])} of the time. Not reading "
             f"explains this at least {np.floor(odds + 1e-6):,.0f} times better than reading does.",
         )
     if len(labels) == 1:
@@ -144,9 +151,8 @@ def _reader(peers: Peers, at: int, is_opposite: bool, by_word: Verdict) -> Verdi
     if is_opposite:
         return Verdict(DIFFERENT, SWAPPED)
     would = "would agree" if peers.by_model else "agrees"
-    agrees = (
-        f"Follows the texts, and {would} with the others {peers.agreement[at]:.0%} of the time."
-    )
+    often = percent(peers.agreement[at])
+    agrees = f"Follows the texts, and {would} with the others {often} of the time."
     gaps, errors, spreads = peers.leanings
     strengths = np.abs(gaps[at]) / np.maximum(_LEANING_ERRORS * errors[at], _LEANING_SIZE * spreads)
     most = int(strengths.argmax())
@@ -160,11 +166,11 @@ def _reader(peers: Peers, at: int, is_opposite: bool, by_word: Verdict) -> Verdi
 
 def _leaning(data: Coded, gap: float, named: int | None = None) -> str:
     if data.ordered:
-        return f"Rates {abs(gap):.0%} of the scale {'higher' if gap > 0 else 'lower'}"
+        return f"Rates {percent(abs(gap))} of the scale {'higher' if gap > 0 else 'lower'}"
     named = data.positive if named is None else named
     if named is None:
         named, gap = int(severities(data).argmin()), -gap
     return (
-        f"Chooses {quoted(data.classes[named])} for {abs(gap) * 100:.0f} "
+        f"Chooses {quoted(data.classes[named])} for {in_hundred(abs(gap))} "
         f"{'more' if gap > 0 else 'fewer'} texts in 100"
     )

@@ -14,10 +14,10 @@ Chart = dict[str, Any]
 # Okabe and Ito's, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 _MOST_NAMED = 12
+_MOST_FIGURES = 150
 _HOVER = "%{text}<br>%{customdata} votes<extra></extra>"
-# In pixels: the plot on a phone, which is where dots and tags have least room.
-_PLOT = np.array([260, 300])
-_DOT, _TAG_HEIGHT, _LETTER_WIDTH = 18, 15, 6.5
+# In pixels: the plot on a phone, which is where dots have least room.
+_PLOT, _DOT = np.array([260, 300]), 18
 
 
 def as_text(values: Iterable[object], width: int = 40) -> list[str]:
@@ -83,32 +83,13 @@ def people(
         for hidden in (True, False)
         if (among := (np.array(kinds) == kind) & (is_under == hidden)).any()
     ]
-    notes = _name_tags(points, pixels, names) if len(names) <= _MOST_NAMED else []
-    return _chart(traces, *axes, showlegend=True, annotations=notes)
-
-
-def _name_tags(points: Floats, pixels: Floats, names: Sequence[str]) -> list[dict[str, Any]]:
-    """Each goes to the nearest place that is clear of dots and tags, with a line to its dot."""
-    taken = [(pixel, np.array([_DOT, _DOT]) / 2) for pixel in pixels]
-    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-    ways = np.column_stack([np.sin(angles), np.cos(angles)])
-    offsets = [reach * way for reach in range(20, 140, 15) for way in ways]
-    tags = []
-    for point, pixel, name, label in zip(points, pixels, names, as_text(names, 18), strict=True):
-        half = np.array([min(len(name), 18) * _LETTER_WIDTH + 4, _TAG_HEIGHT]) / 2
-        clear = (
-            offset
-            for offset in offsets
-            if (np.abs(pixel + offset - _PLOT / 2) + half < _PLOT / 2 + 25).all()
-            and all((np.abs(pixel + offset - at) >= half + size).any() for at, size in taken)
-        )
-        if (offset := next(clear, None)) is not None:
-            taken.append((pixel + offset, half))
-            tags.append(
-                {"x": point[0], "y": point[1], "text": label, "ax": offset[0], "ay": -offset[1]}
-                | {"arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": "#888", "font": {"size": 11}}
-            )
-    return tags
+    # The page places these itself, since only it knows the plot's size.
+    tags = [
+        {"x": x, "y": y, "text": name}
+        for (x, y), name in zip(points.round(4), as_text(names, 18), strict=True)
+        if len(names) <= _MOST_NAMED
+    ]
+    return _chart(traces, *axes, showlegend=True) | {"tags": tags}
 
 
 def heatmap(
@@ -120,24 +101,29 @@ def heatmap(
         ticks = {"tickvals": list(range(len(names))), "ticktext": as_text(names, 22)}
         return {**ticks, "showgrid": False, "zeroline": False, "tickfont": {"size": 11}}
 
+    has_figures = values.size <= _MOST_FIGURES
     trace = {
         "type": "heatmap",
-        "z": values.round(2),
+        # Adding zero turns -0 into 0.
+        "z": values.round(2) + 0.0,
         "text": [[f"{row}, {column}" for column in as_text(columns)] for row in as_text(rows)],
         "zmin": -reach,
         "zmax": reach,
         "colorscale": [[0, "#d55e00"], [0.5, "#ffffff"], [1, "#0072b2"]],
+        "showscale": not has_figures,
         "colorbar": {"title": {"text": unit}, "thickness": 12},
         "xgap": 1,
         "ygap": 1,
         "hoverongaps": False,
         "hovertemplate": "%{text}: %{z}<extra></extra>",
         "textfont": {"size": 10},
-        "texttemplate": "%{z}" if values.size <= 150 else "",
+        "texttemplate": "%{z}" if has_figures else "",
     }
     height = int(np.clip(160 + 17 * len(rows), 340, 860))
     y = axis(rows) | {"autorange": "reversed"}
-    return _chart([trace], axis(columns), y, height=height, plot_bgcolor="rgba(128,128,128,0.3)")
+    chart = _chart([trace], axis(columns), y, height=height, plot_bgcolor="rgba(128,128,128,0.3)")
+    # On a screen that is narrower than this, it scrolls sideways.
+    return chart | {"least_width": min(110 + 24 * len(columns), 640)}
 
 
 def lines(

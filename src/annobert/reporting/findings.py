@@ -2,51 +2,103 @@
 
 from typing import Any
 
+import numpy as np
+
+from annobert.annotators.stand_in import FEWEST_PEOPLE
 from annobert.annotators.verdicts import CARELESS, DIFFERENT, SWAPPED, UNKNOWN
 from annobert.data.coded import Coded
 from annobert.errors import counted, listed, quoted
+from annobert.support.rounding import hundredths, percent
 
 # Krippendorff's own cut-offs are 0.8 and 0.667.
-_AGREEMENT = ((0.8, "well"), (0.667, "fairly well"), (0.3, "only in part"), (-2, "little"))
+_AGREEMENT = ((0.8, "well"), (0.667, "fairly well"), (0.3, "only in part"), (-np.inf, "little"))
 _FLAGS = {
     CARELESS: ("may not have read the texts", "Look at their work before relying on it."),
     SWAPPED: ("voted against the others throughout", "Check whether their labels are swapped."),
     DIFFERENT: ("took a consistently different view", "That is no fault: keep their votes."),
-    UNKNOWN: ("cannot be judged", "Their votes are too few, or too alike, to show either way."),
+    UNKNOWN: ("cannot be judged", "The audit says why for each."),
 }
+# When one label has this share of the votes, agreement is about the exceptions to it.
+_DOMINANT = 0.9
+_FEWEST_EXCEPTIONS = 20
 
 # A heading, what follows it, and the section that has the evidence.
 Finding = tuple[str, str, str]
 
 
 def findings(section: dict[str, Any], data: Coded) -> list[Finding]:
-    facts = section["facts"]
-    found = [_agreement(facts, data), *_flags(section["people"]), *_groups(section["groups"])]
-    if left_out := sum(entry["count"] for entry in facts["left_out"]):
-        heading = f"{counted(left_out, 'row')} did not count."
-        found.append((heading, "The last section says why.", "data"))
-    if count := section["doubtful"]["count"]:
-        by_votes = section["doubtful"]["contradicted"]
-        reasons = [f"Every voter contradicts {by_votes:,}."] * bool(by_votes)
-        reasons += [f"The model doubts {count - by_votes:,}{' more' * bool(by_votes)}."] * (
-            count > by_votes
-        )
-        found.append((f"{counted(count, 'gold label')} may be wrong.", " ".join(reasons), "gold"))
-    return found + (_model(section["model"], facts["positive"]) if section["model"] else [])
+    return [
+        _agreement(section["facts"], data),
+        *_flags(section["people"], data),
+        *_groups(section["groups"]),
+        *map(_machine, section["machines"]),
+        *_gold(section["doubtful"]),
+        *(_model(section["model"]) if section["model"] else []),
+    ]
 
 
-def _flags(people: dict[str, Any] | None) -> list[Finding]:
+def _compared(data: Coded) -> np.ndarray:
+    """The counts of the texts that have several votes."""
+    return data.counts[data.counts.sum(axis=1) > 1]
+
+
+def too_few_exceptions(data: Coded) -> str | None:
+    """A sentence that says so, if nearly every vote that can be compared is the same label."""
+    votes = _compared(data).sum(axis=0)
+    exceptions, commonest = int(votes.sum() - votes.max()), quoted(data.classes[votes.argmax()])
+    if exceptions >= _FEWEST_EXCEPTIONS or votes.max() < _DOMINANT * votes.sum():
+        return None
+    but = f" but {exceptions}" * bool(exceptions)
+    return f"All{but} of the {votes.sum():,} votes that can be compared are {commonest}."
+
+
+def _agreement(facts: dict[str, Any], data: Coded) -> Finding:
+    if facts["why_undefined"]:
+        return "Agreement cannot be measured.", facts["why_undefined"], "data"
+    counts = _compared(data)
+    disputed, votes = int(((counts > 0).sum(axis=1) > 1).sum()), counts.sum(axis=0)
+    differ = (
+        f"Votes differ on {disputed:,} of {counted(len(counts), 'text')} with several votes "
+        f"({percent(disputed / len(counts))})."
+    )
+    if too_few := too_few_exceptions(data):
+        return "The exceptions are too few to measure agreement.", f"{too_few} {differ}", "disputed"
+    alpha = facts["alpha_ordinal"] if data.ordered else facts["alpha"]
+    how = next(words for least, words in _AGREEMENT if alpha >= least)
+    if votes.max() >= _DOMINANT * votes.sum():
+        commonest = quoted(data.classes[votes.argmax()])
+        how += f" on which texts are not {commonest}"
+        share = percent(votes.max() / votes.sum())
+        differ += f" But {share} of the votes are {commonest}, so chance too would mostly agree."
+    return (
+        f"The annotators agree {how}.",
+        f"{differ} Krippendorff's {'ordinal ' * data.ordered}alpha is {alpha:z.2f}, where 1 is "
+        "full agreement and 0 is chance.",
+        "disputed",
+    )
+
+
+def _flags(people: dict[str, Any] | None, data: Coded) -> list[Finding]:
     if people is None:
-        return [("The votes have no ids.", "The audit and the map need to know who voted.", "data")]
+        unnamed = (
+            "The votes have no ids.",
+            "The audit and the map need to know who voted.",
+            "data",
+        )
+        return [unnamed] * bool(len(data.vote_label))
     rows, found = people["rows"], []
+    if len(rows) == 1:
+        return [("Only one annotator is named.", "There is nobody to compare them with.", "audit")]
     kinds = [SWAPPED if row["evidence"] == SWAPPED else row["flag"] for row in rows]
     for kind, (heading, advice) in _FLAGS.items():
         if flagged := [
             row["annotator"] for row, own in zip(rows, kinds, strict=True) if own == kind
         ]:
-            who = f"{len(flagged):,} of {counted(len(rows), 'annotator')}"
-            found.append((f"{who} {heading}.", f"{listed(flagged, 4)}. {advice}", "audit"))
-    detail = "Each follows the texts, and none differs from the rest in a consistent way."
+            who = f"{len(flagged):,} of {len(rows):,}" if rows[len(flagged) :] else "The"
+            found.append(
+                (f"{who} annotators {heading}.", f"{listed(flagged, 4)}. {advice}", "audit")
+            )
+    detail = "Each follows the texts, and none clearly differs from the rest."
     return found or [("No annotator stands out.", detail, "audit")]
 
 
@@ -61,42 +113,71 @@ def _groups(groups: dict[str, Any] | None) -> list[Finding]:
         most = max(differing, key=lambda row: (round(abs(row["difference"]), 9), row["difference"]))
         detail = (
             f"The {most['annotators']:,} people whose {most['attribute']} is "
-            f"{quoted(most['value'])} differ from the rest by {most['difference']:+.2f}, in "
-            f"{groups['unit']}."
+            f"{quoted(most['value'])} differ from the rest by "
+            f"{hundredths(most['difference'], '+')}, in {groups['unit']}."
         )
         return [*found, ("Groups of annotators judge differently.", detail, "groups")]
     detail = f"That is over {counted(len(compared), 'group')}. A small difference could be missed."
     return found + [("No group of annotators clearly differs.", detail, "groups")] * bool(compared)
 
 
-def _agreement(facts: dict[str, Any], data: Coded) -> Finding:
-    if facts["why_undefined"]:
-        return "Agreement cannot be measured.", facts["why_undefined"], "data"
-    alpha = facts["alpha_ordinal"] if facts["ordered"] else facts["alpha"]
-    how = next(words for least, words in _AGREEMENT if alpha >= least)
-    disputed, compared = ((data.counts > 0).sum(axis=1) > 1).sum(), data.counts.sum(axis=1) > 1
-    return (
-        f"The annotators agree {how}.",
-        f"Their votes differ on {disputed / compared.sum():.0%} of the texts with several votes. "
-        f"Krippendorff's alpha is {alpha:.2f}, where 1 is full agreement and 0 is chance.",
-        "disputed",
-    )
+def _machine(row: dict[str, Any]) -> Finding:
+    name = quoted(row["machine"])
+    if row["people"] < FEWEST_PEOPLE:
+        heading = f"{name} cannot be tested as a stand-in."
+    elif not row["passes"]:
+        heading = f"{name} is not shown to stand in for a person."
+    elif row["constant_passes"]:
+        heading = f"{name} passes as a stand-in, but so would a constant answer."
+    else:
+        heading = f"{name} may stand in for a person."
+    return heading, row["finding"], "machines"
 
 
-def _model(model: dict[str, Any], positive: str | None) -> list[Finding]:
-    scores, found = model["scores"], []
-    flattered = " It was trained on some of them, which flatters it." if model["trained_on"] else ""
-    basis = f"That is on {counted(model['items'], 'text')}.{flattered}"
-    if scores["sensitivity"] is not None and scores["precision"] is not None:
-        heading = f"The model catches {scores['sensitivity']:.0%} of the {quoted(positive)} texts."
-        found.append((heading, f"Of those it flags, {scores['precision']:.0%} are so. {basis}"))
-    elif scores["accuracy"] is not None:
-        always = f"Always giving the commonest label would match {model['majority_accuracy']:.0%}."
-        heading = f"The model matches {scores['accuracy']:.0%} of the gold labels."
-        found.append((heading, f"{always} {basis}"))
+def _gold(doubtful: dict[str, Any]) -> list[Finding]:
+    count, by_votes, found = doubtful["count"], doubtful["contradicted"], []
+    if doubtful["is_unused"]:
+        detail = "They are in other classes than the votes, so gold is the majority."
+        found.append(("The data's own gold labels were not used.", detail, "gold"))
+    if count:
+        reasons = [f"Every voter contradicts {by_votes:,}."] * bool(by_votes)
+        if count > by_votes:
+            reasons.append(
+                f"The model doubts {count - by_votes:,}{' more' * bool(by_votes)} of the "
+                f"{doubtful['checked_by_model']:,} that it could check."
+            )
+        found.append((f"{counted(count, 'gold label')} may be wrong.", " ".join(reasons), "gold"))
+    return found
+
+
+def _model(model: dict[str, Any]) -> list[Finding]:
+    table, found = np.array(model["confusion"]), []
+    basis = f" It was asked {quoted(model['asked'])}." if model["asked"] else ""
+    if model["trained_on"]:
+        basis += f" It has learnt from {model['trained_on']:,} of these texts, which flatters it."
+    positive = model["positive"] and model["classes"].index(model["positive"])
+    if positive is not None and (wanted := table[positive].sum()):
+        caught, flagged = table[positive, positive], table[:, positive].sum()
+        share = percent(caught / wanted)
+        heading = f"The model catches {share} of the {quoted(model['positive'])} texts."
+        detail = (
+            f"That is {caught:,} of {wanted:,}. It wrongly flags {flagged - caught:,} of the "
+            f"other {table.sum() - wanted:,}."
+        )
+        found.append((heading, detail + basis))
+    elif total := table.sum():
+        heading = f"The model matches {percent(table.trace() / total)} of the gold labels."
+        detail = (
+            f"That is {table.trace():,} of {total:,}. Always giving the commonest label would "
+            f"match {percent(table.sum(axis=1).max() / total)}."
+        )
+        found.append((heading, detail + basis))
     for parting in model["partings"][:1]:
-        sizes = " and ".join(counted(size, "annotator") for size in parting["groups"].values())
-        heading = f"{' and '.join(map(quoted, parting['groups']))} would part ways"
-        detail = f"Those groups have {sizes}. {basis}"
-        found.append((f"{heading} on {counted(parting['count'], 'text')}.", detail))
+        first, second = parting["groups"].values()
+        heading = (
+            f"{' and '.join(map(quoted, parting['groups']))} would part ways on "
+            f"{parting['count']:,} of {counted(model['items'], 'text')}."
+        )
+        detail = f"That is the model's forecast. The groups' sizes are {first:,} and {second:,}."
+        found.append((heading, detail))
     return [(heading, detail, "model") for heading, detail in found]

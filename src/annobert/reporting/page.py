@@ -1,5 +1,6 @@
 """`annobert.report`: gathering the sections, and writing them as one page."""
 
+from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,12 @@ from plotly.offline import get_plotlyjs
 
 from annobert.annotators.check import check
 from annobert.annotators.pseudonyms import Pseudonyms
+from annobert.annotators.stand_in import EPSILON, stand_in_table
 from annobert.annotators.verdicts import audit_votes
-from annobert.core.conforming import conformed, shared_questions
 from annobert.core.model import Model, predictor_of
 from annobert.core.predictor import Predictor
 from annobert.data.coded import Coded
-from annobert.data.dataset import Dataset
+from annobert.data.dataset import ANONYMOUS, Dataset, each_question
 from annobert.errors import AnnoBERTError, counted
 from annobert.io.read import as_dataset
 from annobert.reporting.annotator_section import annotator_section
@@ -22,9 +23,12 @@ from annobert.reporting.doubtful_gold import doubtful_gold
 from annobert.reporting.findings import findings
 from annobert.reporting.group_section import group_section
 from annobert.reporting.model_section import model_section
+from annobert.reporting.scored import Scored, scored_questions
 from annobert.reporting.text_lists import dispute, listing
+from annobert.support import console
 from annobert.support.arrays import as_json_values
 from annobert.support.files import PathLike, atomic, check_output, refuse_input_as_output
+from annobert.support.rounding import hundredths, in_hundred, percent
 
 
 def report(
@@ -38,9 +42,10 @@ def report(
     """Draw the data, its annotators and a model, in one HTML file that works offline.
 
     Args:
-        data: A Dataset, or anything that `read` takes.
+        data: A Dataset, or anything that `read` takes. `data["insult"]` is one of its questions.
         out: The file to write.
-        model: Also show this model's thresholds and errors.
+        model: Also show this model's thresholds and errors. `model["insult"]` says which of its
+            questions to score.
         anonymous: Leave out every text, word, id, group name, file name and small group, and
             attributes' values that may name someone.
         overwrite: Replace `out` if it exists.
@@ -59,35 +64,36 @@ def report(
         raise AnnoBERTError(
             "A report needs annotators' votes, and the data has only agreed labels."
         )
-    scored: dict[str, tuple[Predictor, Dataset]] = {}
-    if model is not None:
-        predictor = predictor_of(model).remembering()
-        conformed(predictor, data)  # Refuses data with none of the model's questions.
-        for name, one in shared_questions(predictor, data).items():
-            scored[one.question] = conformed(predictor.only(name), one)
-    pseudonyms = Pseudonyms(data.annotators, data.groups) if anonymous else None
-    sections = [
-        _question_section(name, own, votes, pseudonyms, len(data.questions))
-        for name in data.questions
-        for own, votes in [scored.get(name, (None, data[name]))]
-    ]
+    scored = scored_questions(predictor_of(model).remembering(), data) if model else {}
+    names = Pseudonyms(data.annotators, data.groups) if anonymous else None
+    sections = []
+    with console.progress("Reporting", len(data.questions), "questions") as bar:
+        for one in each_question(data):
+            own = scored.get(one.question)
+            sections.append(_question_section(one, own, names, len(data.questions)))
+            bar.update()
     html = (
         _templates()
         .get_template("page.html")
         .render(
             anonymous=anonymous,
+            has_model=model is not None,
+            epsilon=EPSILON,
             totals={
                 "items": len(data.items),
                 "votes": len(data.votes),
                 "annotators": len(data.annotators),
+                "unnamed_votes": int(data.votes["annotator"].eq(ANONYMOUS).sum()),
+                "machines": len(data.machines),
             },
+            files=_files(data),
             sections=sections,
             payload=as_json_values(
                 [{"charts": one["charts"], "curve": one["curve"]} for one in sections]
             ),
             style=_asset("report.css"),
-            scripts=[_asset("tables.js"), _asset("charts.js")],
-            plotly=get_plotlyjs(),
+            script="\n".join(map(_asset, ("tables.js", "charts.js", "questions.js"))),
+            plotly=get_plotlyjs() if any(one["charts"] for one in sections) else "",
         )
     )
     with atomic(target) as draft:
@@ -95,15 +101,16 @@ def report(
 
 
 def _question_section(
-    name: str, predictor: Predictor | None, data: Dataset, names: Pseudonyms | None, questions: int
+    data: Dataset, scored: Scored | None, names: Pseudonyms | None, questions: int
 ) -> dict[str, Any]:
+    """A model changes only its own section and the check of gold, and nothing about people."""
     shown = names.applied(data) if names else data
-    coded = Coded(shown)
+    coded, predictor = Coded(shown), scored.predictor if scored else None
     section: dict[str, Any] = {
-        "name": name,
+        "name": data.question,
         "facts": check(shown, encoder=_encoder_to_check(predictor) if predictor else None),
         "disputed": listing(shown, coded, dispute(coded)),
-        "doubtful": doubtful_gold(shown, coded, predictor),
+        "machines": [],
         "charts": {},
         **dict.fromkeys(("people", "groups", "model", "curve")),
     }
@@ -111,10 +118,26 @@ def _question_section(
         audited, peers = audit_votes(coded)
         section["people"], section["charts"] = annotator_section(audited, peers, shown.groups)
         section["groups"] = group_section(shown, audited, questions, anonymous=bool(names))
-    if predictor is not None:
-        section["model"], charts, section["curve"] = model_section(predictor, data, shown, names)
+    if data.machines:
+        section["machines"] = as_json_values(stand_in_table(shown).reset_index().to_dict("records"))
+    if scored:
+        shown = names.applied(scored.data) if names else scored.data
+        section["model"], charts, section["curve"] = model_section(
+            scored, data.question, shown, names
+        )
         section["charts"] |= charts
+    section["doubtful"] = doubtful_gold(shown, predictor)
     return section | {"findings": findings(section, coded)}
+
+
+def _files(data: Dataset) -> list[dict[str, Any]]:
+    """The reader's ledger, in rows. One row may hold several votes, on several questions."""
+    rows = data.left_out.reindex(columns=["file", "reason", "row"]).drop_duplicates()
+    reasons = {name: own["reason"].value_counts().to_dict() for name, own in rows.groupby("file")}
+    return [
+        asdict(file) | {"lost": file.rows - file.rows_kept, "reasons": reasons.get(file.name, {})}
+        for file in data.files
+    ]
 
 
 def _encoder_to_check(predictor: Predictor) -> str | None:
@@ -128,15 +151,14 @@ def _templates() -> Environment:
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {
         "counted": counted,
         "number": lambda value: f"{value:,}",
-        "percent": lambda value: "-" if value is None else f"{value:.0%}",
-        "points": lambda value: "-" if value is None else f"{round(value * 100):+d}",
-        "score": lambda value: "-" if value is None else f"{value:.2f}",
+        "percent": lambda value: "-" if value is None else percent(value),
+        "points": lambda value: "-" if value is None else in_hundred(value, "+"),
+        "score": lambda value: "-" if value is None else hundredths(value),
     }
     return environment
 

@@ -28,9 +28,11 @@ def listing(
             label = coded.classes[coded.vote_label[vote]]
             votes.setdefault(label, []).append(names[coded.vote_annotator[vote]])
         entry = {"item": ids[at], "text": coded.texts[at], "context": coded.contexts[at]}
-        entries.append(
-            entry | {"votes": {c: sorted(v) for c, v in votes.items()}, "remark": remark(at)}
-        )
+        voters = {
+            label: {"count": len(own), "names": sorted(set(own) - {ANONYMOUS})}
+            for label, own in votes.items()
+        }
+        entries.append(entry | {"votes": voters, "remark": remark(at)})
     return {"entries": entries, "count": int((scores > 0).sum())}
 
 

@@ -12,10 +12,17 @@ function compare(one, other, direction) {
   return Number.isNaN(first) - Number.isNaN(second) || direction * (first - second) || 0;
 }
 
+/** 0 for a whole match, 1 for a start and 2 for a part, or 3 for none. */
+function closeness(values, wanted) {
+  const rank = (value) => (value === wanted ? 0 : value.startsWith(wanted) ? 1 : value.includes(wanted) ? 2 : 3);
+  return values.reduce((best, value) => Math.min(best, rank(value)), 3);
+}
+
 function enhance(listing) {
   const body = listing.querySelector("tbody");
   const rows = [...body.rows];
-  const words = new Map(rows.map((row) => [row, row.textContent.toLowerCase()]));
+  // Only the user's own values and the flags are searched, since every row has the page's wording.
+  const valuesOf = (row) => [...row.querySelectorAll("bdi, .flag")].map((one) => one.textContent.toLowerCase());
   const search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search this table", autocomplete: "off" });
   const said = element("span", { className: "aside shown", role: "status" });
   const more = element("button", { type: "button", textContent: "Show more" });
@@ -23,15 +30,20 @@ function enhance(listing) {
 
   const show = () => {
     const wanted = search.value.trim().toLowerCase();
-    const found = rows.filter((row) => words.get(row).includes(wanted));
+    const ranked = [[], [], [], []];
+    for (const row of rows) ranked[wanted ? closeness(valuesOf(row), wanted) : 0].push(row);
+    const found = ranked.slice(0, 3).flat();
     body.replaceChildren(...found.slice(0, most));
     said.textContent = `Showing ${body.rows.length.toLocaleString("en")} of ${found.length.toLocaleString("en")}. `;
     more.hidden = found.length <= most;
   };
   search.oninput = show;
   more.onclick = () => {
+    const firstNew = body.rows.length;
     most += ROWS_TO_ADD;
     show();
+    // The button may be gone now, and the reader goes on from here.
+    Object.assign(body.rows[firstNew], { tabIndex: -1 }).focus();
   };
   const titles = [...listing.querySelectorAll("thead th")];
   titles.forEach((title, column) => {
@@ -50,6 +62,5 @@ function enhance(listing) {
     listing.append(said, more);
     show();
   }
+  listing.classList.add("ready");
 }
-
-document.querySelectorAll(".listing").forEach(enhance);
