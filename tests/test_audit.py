@@ -60,7 +60,22 @@ def test_a_dissent_on_one_topic_names_its_word():
     table["text"] += np.where(on_topic[number], " football", "")
     audited = annobert.audit(table)
     assert audited.loc["fan", "flag"] == "different view"
-    assert "'football'" in audited.loc["fan", "evidence"]
+    cast = table[on_topic[number]].assign(says=lambda own: own["label"] == "c1")
+    others, own = cast.groupby(cast["annotator"] == "fan")["says"].mean()
+    said = f"{100 * (own - others):.0f} more texts in 100 than the others do on the 50 texts"
+    assert f"{said} with the word 'football'." in audited.loc["fan", "evidence"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_word_that_moves_everyones_ratings_is_not_laid_to_someone_who_moves_less(seed):
+    random = np.random.default_rng(seed)
+    swears, rows = random.random(1500) < 0.1, []
+    for at, is_rude in enumerate(swears):
+        text = f"t{at} {'damn' * int(is_rude)}"
+        slips = random.random() < 0.15
+        rows.append((text, "mild", 3 if is_rude else 5))
+        rows.append((text, f"p{at % 4}", random.integers(1, 5) if is_rude or slips else 5))
+    assert "lower" not in annobert.audit(votes(*rows)).loc["mild", "evidence"]
 
 
 def test_a_view_between_two_rarer_classes():

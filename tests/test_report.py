@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import replace
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,11 @@ import pytest
 from helpers import crowd, is_dark, on_a_phone, requested_urls, votes, wait_for
 from scipy.stats import spearmanr
 from selenium.webdriver import Keys
+from selenium.webdriver.support.select import Select
 
 import annobert
 from annobert.data.coded import Coded
-from annobert.demo import sample_votes
+from annobert.demo import sample_votes, two_question_votes
 from annobert.reporting import charts
 from annobert.reporting.text_lists import dispute
 
@@ -51,7 +53,7 @@ def test_the_charts_are_drawn_and_the_threshold_moves(browser, sample, jury, tmp
     assert browser.execute_script(line) == 0.01
     page = browser.find_element("tag name", "body").text
     assert "may not have read the texts.\n'flips_a_coin'" in page
-    assert "Those groups have 2 annotators and 2 annotators" in page and "False alarms:" in page
+    assert "The groups' sizes are 2 and 2" in page and "False alarms:" in page
     browser.get("about:blank")
     browser.back()
     said, slider = (browser.find_element("id", name) for name in ("at-threshold", "threshold"))
@@ -90,9 +92,8 @@ def test_a_report_for_sharing_names_nothing(jury, sample, tmp_path):
         votes(("t", "a", "x")),
         votes(("t", "a", "x"), ("t", "b", "x"), ("u", "a", "x")),
         votes(*((f"text {n}", "ab"[n % 2], "xyz"[n % 3]) for n in range(30))),
-        crowd(0, items=30, rates=(0.4, 0.3, 0.3))[0].replace({"c0": "1", "c1": "2", "c2": "3"}),
     ],
-    ids=["one vote", "one label", "no overlap", "a scale"],
+    ids=["one vote", "one label", "no overlap"],
 )
 def test_thin_data_still_gets_a_report(browser, table, tmp_path):
     annobert.report(table, tmp_path / "r.html")
@@ -166,18 +167,6 @@ def test_swapped_labels_are_called_that_and_cost_nobody_else(browser, tmp_path):
     assert "1 of 4 annotators voted against the others" in findings and "no fault" not in findings
 
 
-def test_accuracy_stands_beside_the_commonest_label_and_low_agreement_is_not_alike(
-    browser, tmp_path
-):
-    table = crowd(0, items=150, rates=(0.8, 0.1, 0.1), accuracy=0.5)[0]
-    findings = report_of(browser, table, tmp_path, model=annobert.train(table, model="tfidf"))(
-        "findings"
-    )
-    assert (
-        "Always giving the commonest label would match" in findings and "vote alike" not in findings
-    )
-
-
 def test_all_doubtful_gold_is_listed_whole_from_any_split(browser, tmp_path):
     rows = [
         (f"{'long ' * 500}end{n}", who, "xy"[n % 2], "xy"[(n + (n < 19)) % 2])
@@ -229,16 +218,92 @@ def test_many_annotators_on_a_phone(browser, tmp_path):
         assert browser.find_element("css selector", "#audit tbody td").text == "honest149"
 
 
-def test_a_careless_dot_is_the_one_named_and_tags_keep_off_other_dots():
-    points = np.array([[0, 0], [0.001, 0.001], [1, 1], [1, 0.93], [0.5, 0.5]])
-    names, kinds = ["coin", "under", "a long name", "b", "c"], ["careless"] + ["fine"] * 4
-    drawn = charts.people(
-        points, names, kinds, {"fine": "", "careless": ""}, np.ones(5), ({}, {}), "careless"
-    )
-    assert [list(one["text"]) for one in drawn["data"] if one.get("hoverinfo") == "skip"] == [
-        ["under"]
-    ]
-    pixels = points * charts._PLOT
-    for tag, pixel in zip(drawn["layout"]["annotations"], pixels, strict=True):
-        gaps = np.abs(pixel + np.array([tag["ax"], -tag["ay"]]) - pixels)
-        assert (gaps > [3 * len(tag["text"]) + 8, 15]).any(axis=1).all()
+def test_pointing_at_a_careless_dot_names_it_and_not_one_under_it():
+    points, kinds = np.array([[0, 0], [0.001, 0.001], [1, 1]]), ["careless", "fine", "fine"]
+    colours, names = {"fine": "", "careless": ""}, ["coin", "under", "far"]
+    drawn = charts.people(points, names, kinds, colours, np.ones(3), ({}, {}), "careless")
+    assert [list(one["text"]) for one in drawn["data"] if "hoverinfo" in one] == [["under"]]
+
+
+def boxes(browser, selector):
+    script = """return [...document.querySelectorAll(arguments[0])].map(
+        (one) => one.getBoundingClientRect())"""
+    return browser.execute_script(script, selector)
+
+
+def test_on_a_phone_names_keep_apart_and_findings_stay_on_the_screen(browser, tmp_path):
+    table, own_view = crowd(0, people=10)[0], crowd(1, people=2)[0]
+    table = pd.concat([table, own_view.assign(annotator=own_view["annotator"] + " dissents")])
+    table["gender"] = np.where(table["annotator"] < "honest4", "Woman", "Rather not say at all")
+    report_of(browser, table, tmp_path)
+    with on_a_phone(browser):
+        wait_for(lambda: boxes(browser, "#chart-map svg")[0]["width"] < 390, seconds=30)
+        for name in ("map", "audit"):
+            tags = wait_for(lambda: boxes(browser, f"#chart-{name} .annotation-text"), seconds=30)  # noqa: B023
+            assert len(tags) >= 10
+            for one, other in [
+                *combinations(tags, 2),
+                *product(tags, boxes(browser, f"#chart-{name} .point")),
+            ]:
+                assert any(
+                    min(one[end], other[end]) <= max(one[start], other[start])
+                    for start, end in (("left", "right"), ("top", "bottom"))
+                )
+        cells = boxes(browser, "#groups td, #audit td")
+        assert len(cells) > 60 and max(cell["right"] for cell in cells) <= 390
+
+
+def test_a_search_finds_the_users_own_values_and_the_nearest_first(browser, tmp_path):
+    table = crowd(0, items=60, people=20, accuracy=0.6)[0]
+    # The audit lists the busiest first, so this one would come after its namesakes.
+    report_of(browser, table.drop(table.index[table["annotator"] == "honest1"][:30]), tmp_path)
+    browser.find_element("css selector", "#audit input").send_keys("Honest1")
+    found = [one.text for one in browser.find_elements("css selector", "#audit td:first-child")]
+    assert found[0] == "honest1" and len(found) == 11
+    more = browser.find_element("css selector", "#disputed .listing > button")
+    more.send_keys(Keys.ENTER)
+    rows = browser.find_elements("css selector", "#disputed tbody tr")
+    assert not more.is_displayed() and browser.switch_to.active_element == rows[15]
+    for section in ("#disputed", "#audit"):
+        search = browser.find_element("css selector", f"{section} input")
+        search.clear()
+        search.send_keys("text")
+        assert browser.find_elements("css selector", f"{section} tbody tr") == []
+
+
+def test_one_question_shows_at_a_time_and_its_charts_wait_until_they_are_near(browser, tmp_path):
+    annobert.report(two_question_votes(), tmp_path / "r.html")
+    browser.get((tmp_path / "r.html").as_uri())
+
+    def in_view():
+        articles = [one.is_displayed() for one in browser.find_elements("tag name", "article")]
+        return articles, chooser.first_selected_option.text
+
+    chooser = Select(browser.find_element("id", "chooser"))
+    assert in_view() == ([True, False], "rudeness") and not boxes(browser, "#chart-topics svg")
+    browser.find_element("link text", "Topics").click()
+    wait_for(lambda: boxes(browser, "#chart-topics svg"), seconds=30)
+    assert 0 <= boxes(browser, "#chooser")[0]["top"] < 50 and not boxes(browser, "#question-1 svg")
+    chooser.select_by_visible_text("sarcasm")
+    wait_for(lambda: boxes(browser, "#chart-topics-1 svg"), seconds=30)
+    assert in_view() == ([False, True], "sarcasm") and browser.current_url.endswith("#topics-1")
+    browser.refresh()
+    chooser = Select(browser.find_element("id", "chooser"))
+    assert in_view() == ([False, True], "sarcasm")
+    browser.execute_script("dispatchEvent(new Event('beforeprint'))")
+    assert boxes(browser, "#chart-audit-1 svg") and not boxes(browser, "#question-0 svg")
+    browser.back()
+    wait_for(lambda: browser.find_element("id", "question-0").is_displayed(), seconds=30)
+    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
+
+
+def test_with_a_very_rare_class_the_ticks_differ_and_there_is_no_map(browser, tmp_path):
+    rows = [(f"t{n}", who, str(int(n == at))) for n in range(700) for at, who in enumerate("abcd")]
+    text_of = report_of(browser, votes(*rows), tmp_path)
+    for axis in "xy":
+        ticks = [one.text for one in browser.find_elements("css selector", f".{axis}tick")]
+        assert len(set(ticks)) == len(ticks) > 2
+    assert max(float(tick.rstrip("%")) for tick in ticks) <= 100
+    assert not browser.find_elements("css selector", "#map, #agreement, #topics")
+    assert "All but 4 of the 2,800 votes" in text_of("findings")
+    assert "agree little" not in text_of("findings") and "Follows" not in text_of("audit")

@@ -1,5 +1,6 @@
 """`annobert.differences`: how each group of annotators rates, against the rest."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from annobert.errors import AnnoBERTError, counted, listed, option, quoted
 from annobert.io.read import as_dataset
 from annobert.support import console
 from annobert.support.arrays import Bools, Floats
+from annobert.support.wording import typeset
 
 _RESAMPLES = 1000
 _FALSE_FINDINGS = 0.05
@@ -60,17 +62,20 @@ def differences(data: Any, *, seed: int = 0) -> pd.DataFrame:
             f"No finding on {counted(len(small), 'group')}, such as {listed(small['value'], 3)}: "
             f"each side needs {SMALLEST_GROUP} people who share items with others."
         )
+    table.attrs["units"] = {
+        one.question if data.by_question else "": unit_of(one, typeset) for one in questions
+    }
     return table if data.by_question else table.drop(columns="question")
 
 
-def unit_of(data: Dataset) -> str:
+def unit_of(data: Dataset, quote: Callable[[str], str] = quoted) -> str:
     """What a difference is measured in, in words."""
     if data.ordered:
-        return f"points of the scale, from {quoted(data.classes[0])} to {quoted(data.classes[-1])}"
+        return f"points of the scale, from {quote(data.classes[0])} to {quote(data.classes[-1])}"
     if data.positive is not None:
-        return f"the share of votes for {quoted(data.positive)}"
+        return f"the share of votes for {quote(data.positive)}"
     commonest = data.classes[severities(Coded(data)).argmin()]
-    return f"the share of votes for any class but {quoted(commonest)}"
+    return f"the share of votes for any class but {quote(commonest)}"
 
 
 def attributes_and_groups(data: Dataset) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from annobert.annotators.differences import attributes_and_groups
 from annobert.annotators.verdicts import CARELESS, DIFFERENT
 from annobert.data.dataset import Dataset
 from annobert.errors import quoted
-from annobert.support.rounding import percent
+from annobert.support.wording import percent
 
 _BY_CHANCE = 0.05
 _FEWEST_FLAGS = 3

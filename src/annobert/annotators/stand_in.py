@@ -12,7 +12,7 @@ from annobert.data.labels import scale_values
 from annobert.errors import AnnoBERTError, counted, option, quoted, setting
 from annobert.io.read import as_dataset
 from annobert.support.arrays import Floats, Ints
-from annobert.support.rounding import percent
+from annobert.support.wording import percent
 
 EPSILON = 0.15
 LEAST_ITEMS, FEWEST_PEOPLE = 30, 3

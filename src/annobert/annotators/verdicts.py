@@ -15,7 +15,7 @@ from annobert.stats import intervals
 from annobert.stats.agreement import Pairs
 from annobert.support import console
 from annobert.support.arrays import Bools, Floats
-from annobert.support.rounding import in_hundred, percent
+from annobert.support.wording import in_hundred, percent
 
 CARELESS, DIFFERENT, UNKNOWN = "careless", "different view", "cannot tell"
 SWAPPED = "Votes against the others consistently: are the labels swapped?"

@@ -9,6 +9,7 @@ import typer
 import annobert
 from annobert.cli.display import figure, say, show_heading, show_json, show_table
 from annobert.cli.flags import AsJson, DataPaths, Overwrite, with_flags
+from annobert.cli.outputs import FigureOut, TableOut, check_outputs, write_outputs
 from annobert.errors import AnnoBERTError, quoted, unknown
 from annobert.io.read_options import ReadOptions
 from annobert.support import console
@@ -50,7 +51,8 @@ def audit(
     ] = None,
     question: QuestionFlag = None,
     as_json: AsJson = False,
-    out: Annotated[Path | None, typer.Option(help="Write the whole table here.")] = None,
+    out: TableOut = None,
+    picture: FigureOut = None,
     consensus: Annotated[
         Path | None, typer.Option(help="Write each item's Dawid-Skene label here.")
     ] = None,
@@ -63,8 +65,9 @@ def audit(
     from annobert.io.writing import check_table_output, write_table
     from annobert.support.arrays import as_json_values
 
-    targets = [check_table_output(path, overwrite=overwrite) for path in (out, consensus) if path]
-    if len(set(targets)) < len(targets):
+    check_outputs(out, picture, overwrite=overwrite)
+    target = check_table_output(consensus, overwrite=overwrite) if consensus else None
+    if out and check_output(out, overwrite=overwrite) == target:
         raise AnnoBERTError("--out and --consensus need a file each.")
     votes, loaded = _open(data, reading, model, question)
     table = annobert.audit(votes, model=loaded)
@@ -79,13 +82,11 @@ def audit(
             _show_audit(own, is_scale=asked.ordered)
             if votes.machines:
                 _show_stand_in(stand_in_table(asked), EPSILON)
-    if out:
-        write_table(table.reset_index(), out, overwrite=overwrite)
-        console.note(f"Wrote the audit to {out}.")
     if consensus:
         labelled = votes.items[["item", "text"]].merge(annobert.consensus(votes).reset_index())
         write_table(labelled, consensus, overwrite=overwrite)
         console.note(f"Wrote the consensus to {consensus}.")
+    write_outputs(table, table.reset_index(), out, picture, overwrite=overwrite)
 
 
 def _show_audit(table: "pd.DataFrame", *, is_scale: bool) -> None:
@@ -106,18 +107,17 @@ def differences(
     data: DataPaths,
     *,
     as_json: AsJson = False,
-    out: Annotated[Path | None, typer.Option(help="Write the table here.")] = None,
+    out: TableOut = None,
+    picture: FigureOut = None,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the resampling.")] = 0,
     overwrite: Overwrite = False,
     reading: dict[str, Any],
 ) -> None:
     """Show how each group of annotators rates, against the rest on the same items."""
     from annobert.annotators.differences import unit_of
-    from annobert.io.writing import check_table_output, write_table
     from annobert.support.arrays import as_json_values
 
-    if out:
-        check_table_output(out, overwrite=overwrite)
+    check_outputs(out, picture, overwrite=overwrite)
     votes = annobert.read(data, **reading)
     table = annobert.differences(votes, seed=seed)
     if as_json:
@@ -128,9 +128,7 @@ def differences(
                 show_heading(name)
             say(f"Differences are in {unit_of(votes[name] if name else votes)}.")
             _show_differences(own)
-    if out:
-        write_table(table, out, overwrite=overwrite)
-        console.note(f"Wrote the differences to {out}.")
+    write_outputs(table, table, out, picture, overwrite=overwrite)
 
 
 def _show_differences(table: "pd.DataFrame") -> None:

@@ -7,7 +7,16 @@ import typer
 
 import annobert
 from annobert.cli.display import figure, say, show_heading, show_json, show_table
-from annobert.cli.flags import AsJson, DataPaths, ModelPath, QuestionFlag, load_model, with_flags
+from annobert.cli.flags import (
+    AsJson,
+    DataPaths,
+    ModelPath,
+    Overwrite,
+    QuestionFlag,
+    load_model,
+    with_flags,
+)
+from annobert.cli.outputs import FigureOut, check_outputs, is_latex, write_outputs
 from annobert.errors import AnnoBERTError, counted, listed, quoted
 from annobert.evaluation.score_names import SCORE_NAMES
 from annobert.io.read_options import ReadOptions
@@ -52,6 +61,9 @@ def evaluate(
     ] = None,
     question: QuestionFlag = None,
     as_json: AsJson = False,
+    out: Annotated[Path | None, typer.Option(help="Write the scores to this tex file.")] = None,
+    picture: FigureOut = None,
+    overwrite: Overwrite = False,
     reading: dict[str, Any],
     hardware: dict[str, Any],
 ) -> None:
@@ -63,6 +75,9 @@ def evaluate(
         raise AnnoBERTError(
             "--fail-if-worse needs a model to compare with. Give it with --against."
         )
+    if out and not is_latex(out):
+        raise AnnoBERTError(f"--out writes LaTeX, so end {out} in .tex. For programs, use --json.")
+    check_outputs(out, picture, overwrite=overwrite)
     loaded = load_model(model, question, **hardware)
     old = annobert.load(against, **hardware) if against else None
     if old and question and old.questions[1:]:
@@ -81,6 +96,7 @@ def evaluate(
         threshold=threshold,
     )
     (show_json if as_json else show_evaluation)(result)
+    write_outputs(result, None, out, picture, overwrite=overwrite)
     is_worse = against and result["against"]["verdict"] == "worse"
     if fail_if_worse and (is_worse or (must_hold and result["must_hold"]["failed"])):
         raise typer.Exit(1)

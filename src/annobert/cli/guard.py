@@ -7,7 +7,7 @@ from typing import Any
 from annobert.cli.flags import Command
 from annobert.support.files import refuse_input_as_output
 
-_OUTPUTS = ("out", "consensus")
+_OUTPUTS = ("out", "consensus", "picture")
 # Options whose text may be a path. Every other path is a Path by its type.
 _MAY_NAME_A_FILE = ("groups", "attributes", "encoder", "word_vectors", "start")
 

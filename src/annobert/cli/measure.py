@@ -8,6 +8,7 @@ import typer
 import annobert
 from annobert.cli.display import say, show_json, show_table
 from annobert.cli.flags import AsJson, Overwrite, with_flags
+from annobert.cli.outputs import FigureOut, TableOut, check_outputs, write_outputs
 from annobert.io.read_options import ScoredOptions
 from annobert.support import console
 from annobert.support.files import check_output
@@ -66,17 +67,16 @@ def prevalence(
     majority: Annotated[
         bool, typer.Option(help="Count a text by its majority, or else by its share of votes.")
     ] = True,
-    out: Annotated[Path | None, typer.Option(help="Write the table here.")] = None,
+    out: TableOut = None,
+    picture: FigureOut = None,
     as_json: AsJson = False,
     overwrite: Overwrite = False,
     reading: dict[str, Any],
 ) -> None:
     """Give the true rate with an interval, overall and by group, and say if it is changing."""
-    from annobert.io.writing import check_table_output, write_table
     from annobert.support.arrays import as_json_values
 
-    if out:
-        check_table_output(out, overwrite=overwrite)
+    check_outputs(out, picture, overwrite=overwrite)
     counting: dict[str, Any] = {
         "label": label,
         "positive": positive,
@@ -89,9 +89,7 @@ def prevalence(
         show_json(as_json_values({"groups": flat.to_dict("records"), **table.attrs}))
     else:
         _show_prevalence(table)
-    if out:
-        write_table(flat, out, overwrite=overwrite)
-        console.note(f"Wrote {out}.")
+    write_outputs(table, flat, out, picture, overwrite=overwrite)
 
 
 def _show_prevalence(table: "pd.DataFrame") -> None:

@@ -1,18 +1,21 @@
 """`annobert.audit`: who is careless, who holds a different view, and where one cannot tell."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from annobert.annotators.differences import unit_of
 from annobert.annotators.flagged_groups import flagged_groups
 from annobert.annotators.verdicts import UNKNOWN, audit_votes
 from annobert.core.model import Model, predictor_of
 from annobert.data.coded import Coded
-from annobert.data.dataset import each_question, require_ids
+from annobert.data.dataset import Dataset, each_question, require_ids
 from annobert.errors import option, quoted
 from annobert.evaluation.moderators import expected_of_others
 from annobert.io.read import as_dataset
 from annobert.support import console
+from annobert.support.wording import typeset
 
 
 def audit(data: Any, *, model: Model | None = None) -> pd.DataFrame:
@@ -54,4 +57,13 @@ def audit(data: Any, *, model: Model | None = None) -> pd.DataFrame:
             "These people seldom judge the same text. To compare them through a model, give one "
             f"with {option('model')}: builtin:moderation will do."
         )
+    units = {name if data.by_question else "": _unit(data[name]) for name in tables}
+    whole.attrs = {"units": units, "by_model": model is not None}
     return whole if data.by_question else whole.drop(columns="question")
+
+
+def _unit(data: Dataset) -> str:
+    """What leniency is a share of, for a caption."""
+    if data.ordered and data.positive is None:
+        return f"the scale from {typeset(data.classes[0])} to {typeset(data.classes[-1])}"
+    return unit_of(replace(data, ordered=False), typeset)

@@ -13,21 +13,15 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from annobert.annotators.agreement_map import LEAST_RANGE, LEAST_SHARED, agreement_map, kappa_matrix
 from annobert.annotators.ctr import count_words
 from annobert.annotators.peers import Leaning, Peers, leaning_in_words
-from annobert.annotators.verdicts import CARELESS, DIFFERENT, FLAG_ORDER, UNKNOWN
+from annobert.annotators.verdicts import CARELESS, FLAG_ORDER
 from annobert.data.coded import Coded
 from annobert.reporting import charts
 from annobert.reporting.charts import Chart
 from annobert.reporting.findings import too_few_exceptions
 from annobert.support.arrays import Floats, Ints, as_json_values
 
-_FLAG_COLOURS = {
-    UNKNOWN: "#aaaaaa",
-    "no flag": "#009e73",
-    DIFFERENT: "#0072b2",
-    CARELESS: "#d55e00",
-}
 _IN_A_MATRIX = 40
-_NARROWEST = 0.01
+_NARROWEST = 0.002
 _LEAST_SHARED = 5
 _TOPICS = 10
 _TEXTS_FOR_TOPICS = 20_000
@@ -117,7 +111,11 @@ def _topic_matrix(peers: Peers, busiest: Ints) -> Figure:
     if not names:
         return about, None
     topics = [f"Topic {number}" for number in range(1, len(words) + 1)]
-    return about, charts.heatmap(gaps[places].round(), names, topics, unit="in 100", reach=40)
+    chart = charts.heatmap(gaps[places].round(), names, topics, unit="in 100", reach=40)
+    # Numbers alone fit side by side on a phone.
+    numbers = [str(number) for number in range(1, len(words) + 1)]
+    chart["layout"]["xaxis"] |= charts.titled("Topic", ticktext=numbers)
+    return about, chart
 
 
 def _topics(data: Coded) -> tuple[Floats, list[list[str]]]:
@@ -141,7 +139,7 @@ def _people(
 ) -> Chart:
     flags, votes = audited["flag"].replace("", "no flag").tolist(), audited["votes"].to_numpy()
     return charts.people(
-        points, audited.index.tolist(), flags, _FLAG_COLOURS, votes, axes, CARELESS
+        points, audited.index.tolist(), flags, charts.FLAG_COLOURS, votes, axes, CARELESS
     )
 
 

@@ -7,12 +7,19 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from annobert.annotators.verdicts import CARELESS, DIFFERENT, UNKNOWN
 from annobert.support.arrays import Floats
 
 Chart = dict[str, Any]
 
 # Okabe and Ito's, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+FLAG_COLOURS = {
+    UNKNOWN: "#aaaaaa",
+    "no flag": "#009e73",
+    DIFFERENT: "#0072b2",
+    CARELESS: "#d55e00",
+}
 _MOST_NAMED = 12
 _MOST_FIGURES = 150
 _HOVER = "%{text}<br>%{customdata} votes<extra></extra>"

@@ -12,7 +12,7 @@ from annobert.errors import quoted
 from annobert.evaluation.predictions import was_trained_on
 from annobert.reporting.text_lists import listing
 from annobert.support.arrays import Bools, Floats
-from annobert.support.rounding import percent
+from annobert.support.wording import percent
 
 # Gold looks wrong when the model gives it less than this, and no majority of votes backs it...
 _DOUBTFUL = 0.3

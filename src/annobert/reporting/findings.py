@@ -8,7 +8,7 @@ from annobert.annotators.stand_in import FEWEST_PEOPLE
 from annobert.annotators.verdicts import CARELESS, DIFFERENT, SWAPPED, UNKNOWN
 from annobert.data.coded import Coded
 from annobert.errors import counted, listed, quoted
-from annobert.support.rounding import hundredths, percent
+from annobert.support.wording import hundredths, percent
 
 # Krippendorff's own cut-offs are 0.8 and 0.667.
 _AGREEMENT = ((0.8, "well"), (0.667, "fairly well"), (0.3, "only in part"), (-np.inf, "little"))

@@ -18,7 +18,7 @@ from annobert.reporting.scored import Scored
 from annobert.reporting.text_lists import Listing, listing
 from annobert.stats.metrics import ratio
 from annobert.support.arrays import Floats, Ints, as_json_values
-from annobert.support.rounding import percent
+from annobert.support.wording import percent
 
 _MOST_GROUPS = 12
 _BINS = 10

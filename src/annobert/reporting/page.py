@@ -28,7 +28,7 @@ from annobert.reporting.text_lists import dispute, listing
 from annobert.support import console
 from annobert.support.arrays import as_json_values
 from annobert.support.files import PathLike, atomic, check_output, refuse_input_as_output
-from annobert.support.rounding import hundredths, in_hundred, percent
+from annobert.support.wording import hundredths, in_hundred, percent
 
 
 def report(

@@ -27,17 +27,22 @@ function enhance(listing) {
   const said = element("span", { className: "aside shown", role: "status" });
   const more = element("button", { type: "button", textContent: "Show more" });
   let most = ROWS_AT_FIRST;
+  // The nearest matches come first, until a column is sorted.
+  let isRanked = true;
 
   const show = () => {
     const wanted = search.value.trim().toLowerCase();
-    const ranked = [[], [], [], []];
-    for (const row of rows) ranked[wanted ? closeness(valuesOf(row), wanted) : 0].push(row);
-    const found = ranked.slice(0, 3).flat();
+    const ranks = new Map(rows.map((row) => [row, wanted ? closeness(valuesOf(row), wanted) : 0]));
+    const found = rows.filter((row) => ranks.get(row) < 3);
+    if (isRanked) found.sort((one, other) => ranks.get(one) - ranks.get(other));
     body.replaceChildren(...found.slice(0, most));
     said.textContent = `Showing ${body.rows.length.toLocaleString("en")} of ${found.length.toLocaleString("en")}. `;
     more.hidden = found.length <= most;
   };
-  search.oninput = show;
+  search.oninput = () => {
+    isRanked = true;
+    show();
+  };
   more.onclick = () => {
     const firstNew = body.rows.length;
     most += ROWS_TO_ADD;
@@ -53,6 +58,7 @@ function enhance(listing) {
       for (const other of titles) other.ariaSort = null;
       title.ariaSort = direction > 0 ? "ascending" : "descending";
       rows.sort((one, other) => compare(one.cells[column], other.cells[column], direction));
+      isRanked = false;
       show();
     };
     title.replaceChildren(button);

@@ -1,4 +1,4 @@
-"""Figures in words, with enough digits that a rare thing never reads as none, or as all."""
+"""Figures and names in sentences. A rare thing gets the digits not to read as none, or as all."""
 
 import math
 
@@ -21,3 +21,8 @@ def in_hundred(share: float, sign: str = "") -> str:
 
 def hundredths(value: float, sign: str = "") -> str:
     return f"{value:{sign}z.{2 + _extra_digits(100 * value)}f}"
+
+
+def typeset(name: object) -> str:
+    """A user's value in the quotation marks of print."""
+    return f"\N{LEFT SINGLE QUOTATION MARK}{name}\N{RIGHT SINGLE QUOTATION MARK}"
