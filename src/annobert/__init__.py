@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from annobert.annotators.consensus import consensus
     from annobert.annotators.differences import differences
     from annobert.annotators.embed import embed
+    from annobert.annotators.stand_in import stand_in
     from annobert.core.model import Model, forget, load
     from annobert.corpus.prevalence import prevalence
     from annobert.corpus.sampling import sample
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from annobert.models.jury.adapt.newcomers import adapt
     from annobert.models.jury.export.exporting import export
     from annobert.reporting.page import report
+    from annobert.reporting.papers import plot, to_latex
     from annobert.settings import Settings
     from annobert.training.scikit_learn import JuryClassifier
     from annobert.training.train import train
@@ -53,12 +55,15 @@ __all__ = [
     "fairness",
     "forget",
     "load",
+    "plot",
     "predict_spark",
     "prevalence",
     "read",
     "report",
     "review",
     "sample",
+    "stand_in",
+    "to_latex",
     "train",
     "why",
 ]
@@ -80,12 +85,15 @@ _HOMES = {
     "fairness": "evaluation.fairness",
     "forget": "core.model",
     "load": "core.model",
+    "plot": "reporting.papers",
     "predict_spark": "corpus.spark",
     "prevalence": "corpus.prevalence",
     "read": "io.read",
     "report": "reporting.page",
     "review": "evaluation.review",
     "sample": "corpus.sampling",
+    "stand_in": "annotators.stand_in",
+    "to_latex": "reporting.papers",
     "train": "training.train",
     "why": "evaluation.why",
 }

@@ -47,6 +47,7 @@ for command in (
     train.forget,
     audit.audit,
     audit.differences,
+    audit.stand_in,
     audit.report,
     review.review,
     review.why,

@@ -63,8 +63,10 @@ def drawn_labels(
             f"{counted(blank, 'text')} of those drawn have no label. The rate holds only if they "
             "were not skipped for being hard or abusive."
         )
-    is_positive = votes["_said"].isin(_positives(votes["_said"], positive, corpus.positive))
-    return votes[["row", "chance"]].assign(is_positive=is_positive)
+    counted_labels = _positives(votes["_said"], positive, corpus.positive)
+    table = votes[["row", "chance"]].assign(is_positive=votes["_said"].isin(counted_labels))
+    table.attrs = {"positive": sorted(counted_labels)}
+    return table
 
 
 def _as_one_table(labelled: Any, encoding: str) -> pd.DataFrame:

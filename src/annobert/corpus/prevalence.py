@@ -108,6 +108,8 @@ def prevalence(
     overall = estimate_rate(labels, evened, expected[rows], expected)
     table.attrs = {
         "score": corpus.score,
+        "positive": votes.attrs["positive"],
+        "majority": majority,
         "overall": _line(overall, len(rows), is_flagged),
         **compared(rates, table.index, corpus.places),
     }

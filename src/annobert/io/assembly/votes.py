@@ -57,8 +57,10 @@ def tally_question(
         found |= {one for one in labels.both_answers(only) if one != labels.label_key(only)}
     classes, ordered = labels.order_classes(found, order_for(options.order, found, name, questions))
     named = positive_for(options.positive, classes, name, questions)
-    positive = labels.choose_positive(classes, frequency.to_dict(), named)
     is_machines = votes["annotator"].isin(options.machines or ())
+    if not is_machines.all():  # Which class is the rarer is for the people to say.
+        frequency = votes.loc[~is_machines, "label"].value_counts()
+    positive = labels.choose_positive(classes, frequency.to_dict(), named)
     return Tally(
         votes[~is_machines],
         votes[is_machines],
