@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from annobert.data.dataset import Dataset
-from annobert.data.splits import fingerprints
+from annobert.data.splits import TEST_PERCENT, fingerprints
 from annobert.errors import AnnoBERTError, quoted, unknown
 from annobert.experiments.download import cache_folder
 from annobert.experiments.releases import IMBALANCED_IDS
@@ -64,6 +64,18 @@ class DatasetCatalogue:
             is_papers = name == "dynabench" and name not in self._own
             data = self._papers_sample(data) if is_papers else make_rare(data)
         return for_tuning(data) if self._split == "dev" else data
+
+    def describe_test(self, name: str) -> str:
+        """The items that stand as this dataset's test, in words."""
+        data = self._read[name]
+        if self._split == "test":
+            return (
+                "the test split"
+                if data.has_splits
+                else f"the {TEST_PERCENT}% of texts that a hash picks"
+            )
+        has_dev = data.items["split"].eq("dev").any()
+        return "the dev split" if has_dev else "a fifth of the training texts"
 
     def _open(self, name: str) -> Dataset:
         if name in self._own:

@@ -11,7 +11,7 @@ from annobert.annotators.check import busiest_pairs
 from annobert.annotators.embed import annotator_vectors
 from annobert.data.coded import Coded
 from annobert.data.dataset import Dataset
-from annobert.errors import counted
+from annobert.experiments.caption import over_seeds
 from annobert.experiments.grid import Grid
 from annobert.experiments.result_table import Table, with_error
 from annobert.settings import Settings
@@ -70,9 +70,7 @@ def agreement_table(
     )
     caption = (
         "Cohen's kappa against the cosine distance of two annotators' vectors, on the training "
-        f"split: the mean and its standard error over {counted(seeds, 'seed')}. "
-        f"Clusters are from K-means, "
-        "with K chosen by silhouette."
+        f"split: {over_seeds(seeds)}. Clusters are from K-means, with K chosen by silhouette."
     )
     return Table(grid.title, caption, figures.round(4), cells)
 

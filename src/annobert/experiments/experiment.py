@@ -10,8 +10,8 @@ from annobert.experiments.datasets import DatasetCatalogue
 from annobert.experiments.embedding_studies import agreement_table, draw_maps
 from annobert.experiments.grid import Grid
 from annobert.experiments.result_table import Table
-from annobert.experiments.runs import Run, Split
-from annobert.experiments.scoring import Plan, score_table
+from annobert.experiments.runs import ON_DECISIONS, Plan, Run, Split
+from annobert.experiments.scoring import score_table
 from annobert.settings import Settings
 from annobert.support import console
 from annobert.support.files import check_output, refuse_input_as_output
@@ -102,7 +102,7 @@ class Experiment:
                 split,
                 Settings(**values | laid_over | {"seed": seed}),
                 self._out / _RUNS,
-                bool(grid.scores),
+                not set(grid.scores) <= set(ON_DECISIONS),
             )
             if not run.settings.hold_out_test:
                 raise AnnoBERTError(
@@ -167,7 +167,7 @@ class Experiment:
         if grid.kind == "agreement":
             table = agreement_table(grid, datasets, published, self._choices.seeds or grid.seeds)
         else:
-            table = score_table(grid, plan, published, self._choices.split)
+            table = score_table(grid, plan, published, self._catalogue.describe_test)
         table.write(self._out / stem)
         console.note(f"Wrote {self._out / stem}.md, .csv and .tex.")
         return table

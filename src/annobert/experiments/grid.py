@@ -32,6 +32,14 @@ class Grid(Options):
     # By dataset, subset and row: macro-F1, sensitivity and specificity, each then its error.
     published: dict[str, dict[str, dict[str, list[float]]]] = {}
 
+    @property
+    def reference_row(self) -> str:
+        return self.reference or next(iter(self.all_rows()))
+
+    @property
+    def compared_scores(self) -> list[str]:
+        return list(dict.fromkeys(["macro_f1", *self.scores]))
+
     def all_rows(self) -> dict[str, dict[str, Any]]:
         """Each named row with each combination of the swept values, over the shared settings."""
         rows = {}

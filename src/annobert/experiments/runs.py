@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
 
 from annobert.core.conforming import conformed
 from annobert.core.contract import RowQueries, answer_rows
@@ -20,15 +21,20 @@ from annobert.data.dataset import Dataset, only_question
 from annobert.data.label_words import label_words
 from annobert.data.splits import fold_numbers
 from annobert.errors import AnnoBERTError
-from annobert.evaluation.evaluate import headline_scores
+from annobert.evaluation.predictions import Answers, answer
+from annobert.evaluation.score_names import SCORE_NAMES
 from annobert.experiments.estimate import estimate_seconds
+from annobert.experiments.weighted_scores import Score, mean_of_defined, weighted_scores
 from annobert.settings import FORMAT_1_BEHAVIOUR, Settings
 from annobert.stats import metrics
 from annobert.support import console
-from annobert.support.arrays import as_json_values
+from annobert.support.arrays import Ints, as_json_values
 from annobert.support.files import atomic, discard
 from annobert.training.splitting import partition, strata
 from annobert.training.train import train_model
+
+# A table computes these from the stored decisions, at each threshold and on each subset.
+ON_DECISIONS = ("macro_f1", "sensitivity", "specificity", "precision", "accuracy")
 
 
 class Split:
@@ -40,6 +46,9 @@ class Split:
     def __init__(self, data: Dataset, folds: int = 1) -> None:
         self.data = only_question(data, "An experiment")
         self.digest = Coded(data).digest() + data.items["split"].str.cat().encode()
+        if not data.machine_votes.empty:
+            machines = replace(data, votes=data.machine_votes)
+            self.digest += Coded(machines).digest()
         self.rounds = [data]
         if folds > 1:
             self.digest += f"{folds} folds".encode()
@@ -49,10 +58,8 @@ class Split:
             self.rounds = [
                 replace(data, items=data.items.assign(split=own), has_splits=True) for own in splits
             ]
-        self.tests = [
-            one.subset((one.items["split"] == "test") & one.items["gold"].notna())
-            for one in self.rounds
-        ]
+        self.with_ties = [one.subset(one.items["split"] == "test") for one in self.rounds]
+        self.tests = [one.subset(one.items["gold"].notna()) for one in self.with_ties]
         if any(test.items.empty for test in self.tests):
             raise AnnoBERTError(
                 "The data has no test item with an agreed label. Mark some as test."
@@ -107,17 +114,26 @@ class Run:
         return runs * estimate_seconds(split.training, self.settings)
 
     def execute(self) -> None:
-        views, scores, folders = [], [], []
+        views, answers, folders = [], [], []
         for at, (data, test) in enumerate(zip(self.split.rounds, self.split.tests, strict=True)):
             folders.append(saved := self.folder / (f"{self.key}-{at}" if at else self.key))
             model = load(saved) if saved.exists() else train_model(data, self.settings, saved)
             predictor = predictor_of(model).remembering()
             views.append(self._decisions(predictor, data, test))
-            scores.append(headline_scores(predictor, data.subset(data.items["split"] == "test")))
+            asked = conformed(predictor, self.split.with_ties[at])[1]
+            answers.append(answer(predictor, Coded(asked, list(predictor.manifest.annotators))))
+        arrays = {
+            f"{at}/{name}": np.ascontiguousarray(array)
+            for at, one in enumerate(answers)
+            for name, array in vars(one).items()
+        }
+        with atomic(self._answers_file) as draft:
+            save_file(arrays, draft)
+        ones = np.ones(sum(len(one.items) for one in self.split.with_ties), dtype=int)
         result = {
             "settings": self.settings.model_dump(mode="json"),
             "views": _joined(views),
-            "scores": pd.DataFrame(scores).astype(float).mean().to_dict(),
+            "scores": {name: score(ones) for name, score in self.weighted_scores().items()},
         }
         with atomic(self.file) as draft:
             draft.write_text(json.dumps(as_json_values(result)), encoding="utf-8")
@@ -127,6 +143,38 @@ class Run:
     def score(self, name: str) -> float:
         value = self._stored()["scores"].get(name)
         return np.nan if value is None else value
+
+    @property
+    def has_answers(self) -> bool:
+        """Older runs kept their scores, but not the probabilities that an interval needs."""
+        return self._answers_file.exists()
+
+    @property
+    def _answers_file(self) -> Path:
+        return self.file.with_suffix(".safetensors")
+
+    def weighted_scores(self) -> dict[str, Score]:
+        """Each is given a count for every round's test items in turn, and is the rounds' mean."""
+        try:
+            arrays = load_file(self._answers_file)
+        except SafetensorError as error:
+            raise AnnoBERTError(
+                f"{self._answers_file} is damaged. Delete {self.file}, and it will be run again."
+            ) from error
+        tests = [Coded(one) for one in self.split.with_ties]
+        rounds = [
+            weighted_scores(test, Answers(*(arrays[f"{at}/{f.name}"] for f in fields(Answers))))
+            for at, test in enumerate(tests)
+        ]
+        ends = np.cumsum([len(test.texts) for test in tests])
+
+        def mean(name: str, times: Ints) -> float:
+            parts = zip(rounds, np.split(times, ends[:-1]), strict=True)
+            return mean_of_defined(
+                [one[name](own) for one, own in parts if name in one and own.any()]
+            )
+
+        return {name: partial(mean, name) for name in SCORE_NAMES if name not in ON_DECISIONS}
 
     def views(self) -> dict[str, Any]:
         return self._stored()["views"]
@@ -177,6 +225,10 @@ class Run:
                 views[name]["tuned"] = {"test": decided, "validation": out_of_fold}
                 views[name]["default"]["validation"] = out_of_fold
         return views
+
+
+# By dataset and then by row: a run for each seed.
+Plan = dict[str, dict[str, list[Run]]]
 
 
 def _joined(rounds: list[dict[str, Any]]) -> dict[str, Any]:

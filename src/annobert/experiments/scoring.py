@@ -1,60 +1,41 @@
 """From finished runs to a table of means, errors and paired differences."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from annobert.data.coded import Coded, joined
-from annobert.errors import counted
 from annobert.evaluation.score_names import SCORE_NAMES
+from annobert.experiments.caption import describe_scores
 from annobert.experiments.grid import Grid
 from annobert.experiments.result_table import Table, with_error
-from annobert.experiments.runs import Run
+from annobert.experiments.runs import ON_DECISIONS, Plan, Run
 from annobert.stats import metrics
-from annobert.stats.comparison import mean_and_error, paired_difference
-from annobert.support.arrays import Bools
+from annobert.stats.comparison import mean_and_error, over_seeds_and_items, paired_difference
+from annobert.support.arrays import Bools, Floats
 
-# By dataset and then by row: a run for each seed.
-Plan = dict[str, dict[str, list[Run]]]
+# A mean difference, and its interval.
+Difference = tuple[float, list[float] | None]
 
 _SCORES = {"macro_f1": "Macro-F1", "sensitivity": "Sensitivity", "specificity": "Specificity"}
 _SUBSETS = {"all": "all", "any_positive": "with a positive vote", "disputed": "whose votes differ"}
 
 
-def score_table(grid: Grid, plan: Plan, published: dict[str, Any], split: str) -> Table:
+def score_table(
+    grid: Grid, plan: Plan, published: dict[str, Any], describe_test: Callable[[str], str]
+) -> Table:
     figures = pd.DataFrame(
         {"dataset": name, **line}
         for name, rows in plan.items()
         for line in _lines(grid, rows, published.get(name, {}))
     )
-    runs = [seeds[0] for rows in plan.values() for seeds in rows.values()]
-    encoders = sorted({run.settings.encoder for run in runs if run.settings.heeds("encoder")})
-    scored = f"{grid.folds} folds of the training items" if grid.folds > 1 else f"the {split} split"
-    caption = (
-        f"Percentages on {scored}: the mean and its standard error over "
-        f"{counted(figures['seeds'].max(), 'seed')}. Encoder: "
-        f"{', '.join(encoders) or 'none'}. The default "
-        "threshold takes the largest probability, and the tuned one is chosen on validation data. "
-        f"Differences in macro-F1 are from {_reference(grid)} at the same kind of threshold, with "
-        "95% intervals from resampling seeds and items together."
+    caption = describe_scores(
+        grid, plan, describe_test, has_published=figures["published_macro_f1"].notna().any()
     )
-    if _more_scores(grid):
-        caption += " The other scores are as `annobert evaluate` gives them, from the text alone."
-    if figures["published_macro_f1"].notna().any():
-        caption += (
-            " The paper's macro-F1, sensitivity and specificity are BERT-base's over 10 seeds."
-        )
-    return Table(grid.title, caption, figures.round(4), _cells(figures, _more_scores(grid)))
-
-
-def _more_scores(grid: Grid) -> list[str]:
-    return [name for name in grid.scores if name not in _SCORES]
-
-
-def _reference(grid: Grid) -> str:
-    return grid.reference or next(iter(grid.all_rows()))
+    return Table(grid.title, caption, figures.round(4), _cells(figures, grid))
 
 
 def _views(grid: Grid, rows: dict[str, list[Run]]) -> dict[str, list[dict[str, Any]]]:
@@ -84,61 +65,89 @@ def _lines(
             for threshold in ("default", "tuned"):
                 own, reference = (
                     np.array([one[threshold]["test"] for one in view])[:, among]
-                    for view in (seeds, views[_reference(grid)])
+                    for view in (seeds, views[grid.reference_row])
                 )
                 line = {"subset": subset, "items": among.sum(), "row": name, "threshold": threshold}
-                line |= {"seeds": len(seeds), **_scores(test, among, own)}
+                line |= {"seeds": len(seeds), **_scores(grid, test, among, own)}
                 line["validation_macro_f1"] = 100 * np.mean(
                     [one[threshold]["validation"] for one in seeds]
                 )
-                for score in _more_scores(grid):
-                    is_own = name in rows and subset == "all" and threshold == "tuned"
-                    values = np.array([run.score(score) for run in rows[name]] if is_own else [])
-                    line[score], line[f"{score}_error"] = mean_and_error(values)
-                difference = [np.nan] * 3
-                if name != _reference(grid) and among.any():
-                    value, interval = paired_difference(
-                        test.gold[among], own, reference, len(test.classes)
-                    )
-                    difference = [100 * one for one in (value, *(interval or [np.nan] * 2))]
-                line |= zip(
-                    ("difference", "difference_low", "difference_high"), difference, strict=True
-                )
+                is_compared = name != grid.reference_row and among.any()
+                has_all_scores = name in rows and subset == "all" and threshold == "tuned"
+                for score in grid.compared_scores:
+                    difference: Difference = np.nan, None
+                    if score not in ON_DECISIONS:
+                        runs = rows[name] if has_all_scores else []
+                        values = np.array([run.score(score) for run in runs])
+                        line[score], line[f"{score}_error"] = mean_and_error(values)
+                        if is_compared and runs:
+                            difference = _of_answers(score, runs, rows[grid.reference_row])
+                    elif is_compared:
+                        of_tables = partial(_of_tables, score, test.positive)
+                        difference = paired_difference(
+                            test.gold[among], own, reference, len(test.classes), of_tables
+                        )
+                    values = np.array([difference[0], *(difference[1] or [np.nan] * 2)])
+                    line |= zip(_difference_columns(score), values, strict=True)
                 paper = published.get(subset, {}).get(name, []) if threshold == "default" else []
                 names = [f"published_{score}{end}" for score in _SCORES for end in ("", "_error")]
                 yield line | dict.fromkeys(names, np.nan) | dict(zip(names, paper, strict=False))
 
 
-def _scores(test: Coded, among: Bools, decisions: np.ndarray) -> dict[str, float]:
+def _scores(grid: Grid, test: Coded, among: Bools, decisions: np.ndarray) -> dict[str, float]:
     tables = [metrics.confusion(test.gold[among], row, len(test.classes)) for row in decisions]
-    scores = metrics.headline(np.stack(tables), test.positive)
     line = {}
-    for name in _SCORES:
-        line[name], line[f"{name}_error"] = mean_and_error(100 * scores.get(name, np.zeros(0)))
+    for name in (*_SCORES, *(name for name in grid.scores if name in ON_DECISIONS)):
+        values = _of_tables(name, test.positive, np.stack(tables))
+        line[name], line[f"{name}_error"] = mean_and_error(values)
     return line
 
 
-def _cells(figures: pd.DataFrame, more: list[str]) -> pd.DataFrame:
+def _of_tables(score: str, positive: int | None, tables: np.ndarray) -> Floats:
+    values = metrics.headline(tables, positive).get(score, np.full(tables.shape[:-2], np.nan))
+    return values * (100 if score in _SCORES else 1)
+
+
+def _of_answers(score: str, runs: list[Run], reference: list[Run]) -> Difference:
+    pairs = list(zip(runs, reference, strict=True))
+    if not all(run.has_answers for run in (*runs, *reference)):
+        return float(np.mean([one.score(score) - other.score(score) for one, other in pairs])), None
+    scores = [[run.weighted_scores()[score] for run in pair] for pair in pairs]
+    return over_seeds_and_items(
+        sum(len(one.items) for one in runs[0].split.with_ties),
+        lambda times: np.array([own(times) - other(times) for own, other in scores]),
+    )
+
+
+def _difference_columns(score: str) -> list[str]:
+    start = "" if score == "macro_f1" else f"{score}_"
+    return [f"{start}difference{end}" for end in ("", "_low", "_high")]
+
+
+def _cells(figures: pd.DataFrame, grid: Grid) -> pd.DataFrame:
+    def difference(line: dict[str, Any], score: str) -> str:
+        digits = 1 if score in _SCORES else 3
+        value, low, high = (line[name] for name in _difference_columns(score))
+        interval = "" if pd.isna(low) else f" ({low:+.{digits}f} to {high:+.{digits}f})"
+        return "" if pd.isna(value) else f"{value:+.{digits}f}{interval}"
+
     def worded(line: dict[str, Any]) -> dict[str, str]:
-        paper = [
-            with_error(line[f"published_{s}"], line[f"published_{s}_error"], 2) for s in _SCORES
-        ]
-        difference = "{difference:+.1f} ({difference_low:+.1f} to {difference_high:+.1f})".format(
-            **line
-        )
-        return {
+        cells = {
             "Data": line["dataset"],
             "Items": f"{line['items']:,} {_SUBSETS[line['subset']]}".removesuffix(" all"),
             "Model": line["row"],
             "Threshold": line["threshold"],
-            **{
-                said: with_error(line[name], line[f"{name}_error"])
-                for name, said in _SCORES.items()
-            },
-            **{
-                SCORE_NAMES[name]: with_error(line[name], line[f"{name}_error"], 3) for name in more
-            },
-            "Difference": "" if pd.isna(line["difference"]) else difference,
+            **{said: with_error(line[s], line[f"{s}_error"]) for s, said in _SCORES.items()},
+            "Difference": difference(line, "macro_f1"),
+        }
+        for score in grid.compared_scores[1:]:
+            if score not in _SCORES:
+                cells[SCORE_NAMES[score]] = with_error(line[score], line[f"{score}_error"], 3)
+            cells[f"Difference in {SCORE_NAMES[score]}"] = difference(line, score)
+        paper = [
+            with_error(line[f"published_{s}"], line[f"published_{s}_error"], 2) for s in _SCORES
+        ]
+        return cells | {
             "Validation": with_error(line["validation_macro_f1"], np.nan),
             "Paper": "; ".join(filter(None, paper)),
         }

@@ -1,5 +1,6 @@
 """Whether one model beats another, by paired resampling."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,9 +31,7 @@ def paired_scores(
     """
     classes = new.probabilities.shape[1]
     ranked = np.unique(gold) if positive is None else [positive]
-    rankings = [
-        [_Ranking(gold == c, one.probabilities[:, c]) for c in ranked] for one in (new, old)
-    ]
+    rankings = [[Ranking(gold == c, one.probabilities[:, c]) for c in ranked] for one in (new, old)]
 
     def both(times: Ints) -> list[float]:
         values = []
@@ -62,7 +61,7 @@ def paired_scores(
     return BETTER if (differences > margins).any() else UNCLEAR, scores
 
 
-class _Ranking:
+class Ranking:
     """Sorted once, so that each resample's average precision is a pass over weights."""
 
     def __init__(self, is_positive: Bools, scores: Floats) -> None:
@@ -82,25 +81,43 @@ def mean_and_error(values: Floats) -> tuple[float, float]:
 
 
 def paired_difference(
-    gold: Ints, first: Ints, second: Ints, classes: int
+    gold: Ints,
+    first: Ints,
+    second: Ints,
+    classes: int,
+    score: Callable[[Ints], Floats] = metrics.macro_f1,
 ) -> tuple[float, list[float] | None]:
-    """The first's mean macro-F1 less the second's, with a 95% bootstrap interval.
+    """The first's mean score less the second's, with a 95% bootstrap interval.
 
-    `first` and `second` hold a row of decisions for each seed. Each draw takes the same items
-    and the same seeds for both.
+    `first` and `second` hold a row of decisions for each seed, and `score` reads stacked
+    confusion tables.
     """
     seeds = len(first)
     runs = np.arange(2 * seeds)[:, None]
     cells = (runs * classes + gold) * classes + np.vstack([first, second])
-    random = np.random.default_rng(0)
 
     def differences(times: Ints) -> Floats:
         tables = np.bincount(cells.ravel(), np.tile(times, 2 * seeds), 2 * seeds * classes**2)
-        scores = metrics.macro_f1(tables.reshape(2, seeds, classes, classes))
+        scores = score(tables.reshape(2, seeds, classes, classes))
         return scores[0] - scores[1]
 
-    def drawn(times: Ints) -> list[float]:
-        return [float(random.choice(differences(times), seeds).mean())]
+    return over_seeds_and_items(len(gold), differences)
 
-    observed = float(differences(np.ones(len(gold), dtype=int)).mean())
-    return observed, metrics.interval(metrics.resampled(len(gold), drawn)[:, 0])
+
+def over_seeds_and_items(
+    items: int, differences: Callable[[Ints], Floats]
+) -> tuple[float, list[float] | None]:
+    """The mean of the seeds' differences, with a 95% interval from resampling seeds and items.
+
+    `differences` is given how often each item was drawn, so both sides get the same draw.
+    """
+    random = np.random.default_rng(0)
+
+    def drawn(times: Ints) -> list[float]:
+        own = differences(times)
+        return [float(random.choice(own, len(own)).mean())]
+
+    observed = float(differences(np.ones(items, dtype=int)).mean())
+    if np.isnan(observed):
+        return observed, None
+    return observed, metrics.interval(metrics.resampled(items, drawn)[:, 0])
