@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from annobert.evaluation.review import review
     from annobert.evaluation.why import why
     from annobert.io.read import read
+    from annobert.labelling.asking import label
+    from annobert.labelling.finding import find
     from annobert.models.jury.adapt.newcomers import adapt
     from annobert.models.jury.export.exporting import export
     from annobert.reporting.page import report
@@ -53,7 +55,9 @@ __all__ = [
     "evaluate",
     "export",
     "fairness",
+    "find",
     "forget",
+    "label",
     "load",
     "plot",
     "predict_spark",
@@ -83,7 +87,9 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "export": "models.jury.export.exporting",
     "fairness": "evaluation.fairness",
+    "find": "labelling.finding",
     "forget": "core.model",
+    "label": "labelling.asking",
     "load": "core.model",
     "plot": "reporting.papers",
     "predict_spark": "corpus.spark",

@@ -24,6 +24,7 @@ from annobert.cli import (
     measure,
     predict,
     review,
+    rules,
     serve,
     train,
 )
@@ -51,6 +52,8 @@ for command in (
     audit.report,
     review.review,
     review.why,
+    rules.find,
+    rules.label,
     export.export,
     serve.serve,
     experiment.experiment,

@@ -5,30 +5,42 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from annobert import limits
+from annobert.data.cells import key
 from annobert.data.dataset import Dataset, each_question, with_questions
 from annobert.data.labels import label_key
-from annobert.errors import AnnoBERTError, listed, quoted
+from annobert.errors import AnnoBERTError, listed, option, quoted
 
 Rules = Mapping[str, Any] | str | os.PathLike[str]
 YES_AND_NO = ("no", "yes")
 _FORM = 'Write each rule as name = "wording", or as [name] with wording, examples and allowed.'
+# In the sheet that `find` writes, every other column is a rule's.
+FOUND_FOR = "found_for"
+SHEET_COLUMNS = ("row", FOUND_FOR, "text", "annotator", "notes")
+_Text = Annotated[str, Field(min_length=1, max_length=limits.WORDING_CHARACTERS)]
+_Texts = Annotated[
+    tuple[_Text, ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    Field(max_length=limits.RULE_EXAMPLES),
+]
 
 
 class WordedRule(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True
+    )
 
     name: str = Field(min_length=1)
-    wording: str = Field(min_length=1, max_length=limits.WORDING_CHARACTERS)
+    wording: _Text
     # With other classes than these, the first is for a text that keeps to the rule.
-    classes: tuple[str, ...] = Field(YES_AND_NO, min_length=2, max_length=limits.CLASSES)
+    classes: tuple[_Text, ...] = Field(YES_AND_NO, min_length=2, max_length=limits.CLASSES)
     # Texts that break the rule, and texts that only seem to.
-    examples: tuple[str, ...] = Field((), max_length=limits.RULE_EXAMPLES)
-    allowed: tuple[str, ...] = Field((), max_length=limits.RULE_EXAMPLES)
+    examples: _Texts = ()
+    allowed: _Texts = ()
 
 
 def read_rules(rules: Rules) -> list[WordedRule]:
@@ -40,6 +52,8 @@ def read_rules(rules: Rules) -> list[WordedRule]:
             raise AnnoBERTError(f"Cannot read {place} as TOML: {error}. {_FORM}") from error
     if list(rules) == ["rules"] and isinstance(rules["rules"], Mapping):
         rules = rules["rules"] if "wording" not in rules["rules"] else rules
+    if isinstance(rules.get("wording"), str):
+        raise AnnoBERTError(f"In {place}, a rule has no name. {_FORM}")
     if not 0 < len(rules) <= limits.QUESTIONS:
         raise AnnoBERTError(f"Give 1 to {limits.QUESTIONS} rules in {place}. {_FORM}")
     found = [_rule(str(name), value, place) for name, value in rules.items()]
@@ -59,6 +73,11 @@ def _rule(name: str, value: Any, place: str) -> WordedRule:
         raise AnnoBERTError(f"In {place}, {quoted(name)} is wrong at {reason}. {_FORM}") from None
     if len(set(map(label_key, rule.classes))) < len(rule.classes):
         raise AnnoBERTError(f"In {place}, {quoted(name)} has the same class twice. Keep one.")
+    if key(rule.name) in map(key, SHEET_COLUMNS):
+        raise AnnoBERTError(
+            f"In {place}, a rule is called {quoted(name)}, which is a column's name in a table of "
+            "votes. Rename it."
+        )
     return rule
 
 
@@ -66,16 +85,31 @@ def with_rules(data: Dataset, rules: Sequence[WordedRule]) -> Dataset:
     """The data with each question that has a rule under that rule's own name."""
     if not rules:
         return data
-    names = {label_key(rule.name): rule.name for rule in rules}
+    by_key = {label_key(rule.name): rule for rule in rules}
     if len(rules) == 1 and data.questions == ["label"]:
-        names["label"] = rules[0].name
-    if not names.keys() & set(map(label_key, data.questions)):
+        by_key["label"] = rules[0]
+    if not by_key.keys() & set(map(label_key, data.questions)):
         raise AnnoBERTError(
-            f"The rules are {listed(names.values())}, and the data's questions are "
+            f"The rules are {listed(rule.name for rule in rules)}, and the data's questions are "
             f"{listed(data.questions)}. Give each column of votes its rule's name."
         )
-    questions = [
-        replace(one, question=names.get(label_key(one.question), one.question))
-        for one in each_question(data)
-    ]
+    questions = [_under(by_key.get(label_key(one.question)), one) for one in each_question(data)]
     return with_questions(data, questions)
+
+
+def _under(rule: WordedRule | None, data: Dataset) -> Dataset:
+    """The second of a rule's two classes is positive, even where a sheet has more of it."""
+    if rule is None:
+        return data
+    spelt = {label_key(name): name for name in data.classes}
+    known = set(map(label_key, rule.classes))
+    # A team may have its own words for all the classes, but a stray among the rule's is a slip.
+    if known <= set(spelt) and (strays := [spelt[one] for one in spelt if one not in known]):
+        raise AnnoBERTError(
+            f"The votes on {quoted(rule.name)} include {listed(strays)}, and its classes are "
+            f"{listed(rule.classes)}. Correct them, add them to the rule's classes, or leave them "
+            f"out with {option('label_map', f'{strays[0]}=')}."
+        )
+    if len(known) == 2 and set(spelt) == known:
+        data = replace(data, positive=spelt[label_key(rule.classes[1])])
+    return replace(data, question=rule.name)

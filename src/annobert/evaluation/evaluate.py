@@ -134,12 +134,6 @@ def _for_the_old(
     return {name: value for name, value in named.items() if name in old.names}
 
 
-def headline_scores(predictor: Predictor, data: Dataset) -> Scores:
-    """The single numbers of `evaluate`, on all the data's items, without their intervals."""
-    coded = Coded(conformed(predictor, data)[1], list(predictor.manifest.annotators))
-    return _point_scores(coded, answer(predictor, coded))
-
-
 def _point_scores(data: Coded, answers: Answers) -> Scores:
     return {
         **scores.on_gold(scores.gold_table(data, answers.decided), data.positive),

@@ -15,6 +15,7 @@ from annobert.io.formats import (
     mturk,
     potato,
     prodigy,
+    rule_sheet,
     toloka,
 )
 from annobert.io.read_options import ReadOptions
@@ -45,5 +46,6 @@ FORMATS: dict[str, Format] = {
     "mturk": mturk,
     "potato": potato,
     "prodigy": prodigy,
+    "rule_sheet": rule_sheet,
     "toloka": toloka,
 }

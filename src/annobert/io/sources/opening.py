@@ -107,7 +107,7 @@ def _open_delimited(path: Path, options: FileOptions) -> Source:
         rows = sheets.delimited_rows(str(path), file, options.named_columns)
         source = sheets.read_grid(str(path), rows, options.named_columns)
     # The tables that annobert writes to be read again all start so.
-    if list(source.table)[:2] in (["item", "text"], ["text", "question"]):
+    if list(source.table)[:2] in (["item", "text"], ["text", "question"], ["row", "found_for"]):
         source = Source(source.name, grid=unescaped(source.table), passed_over=source.passed_over)
     return source
 

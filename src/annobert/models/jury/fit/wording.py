@@ -7,12 +7,15 @@ import numpy as np
 from annobert.core.predictor import Predictor
 from annobert.data.rules import WordedRule
 from annobert.models.jury.run.backend import jury_of, state_reader, with_column
+from annobert.models.jury.run.jurors import WindowFeatures
 from annobert.ready.cases import plain_cases
 from annobert.support.arrays import Floats
 
-_OTHER_TEXTS = 600
+# These were chosen with `benchmarks/rules.py --tuning`'s datasets.
+ALLOWED_WEIGHT = 0.3
 # This share of the mean variance is added to each direction's before the states are whitened.
-_RIDGE = 0.3
+_RIDGE = 1.0
+_OWN_TEXTS = 600
 
 
 def with_likeness(
@@ -21,7 +24,10 @@ def with_likeness(
     """The start with a column of features for each rule, and by rule the map that picks it out.
 
     Fine-tuning on abuse leaves a few directions that swamp every other meaning, so likeness is
-    measured after whitening, as in linear discriminant analysis.
+    measured after whitening, as in linear discriminant analysis. Only the plain cases give the
+    covariance, since texts that were picked for a rule vary most in the very direction sought.
+    Unlike `find` it uses no feedback, which would give the texts fed back a likeness that new
+    texts never reach, and so mislead the threshold and the trial.
     """
     if not rules:
         return start, {}
@@ -30,20 +36,28 @@ def with_likeness(
     read = state_reader(weights.config, weights.branch(0), backend.inputs, start.hardware)
 
     def states(own: Sequence[str]) -> Floats:
-        return read(own, [""] * len(own)).values
+        return by_text(read(own, [""] * len(own)))
 
-    cases = plain_cases("rehearsal", ["en"])["text"].tolist()
-    others = states([*texts[:: max(len(texts) // _OTHER_TEXTS, 1)], *cases])
-    centre, spread = others.mean(axis=0), np.cov(others.T)
+    cases = states(plain_cases("rehearsal", ["en"])["text"].tolist())
+    others = np.vstack([states(texts[:: max(len(texts) // _OWN_TEXTS, 1)]), cases])
+    centre, spread = others.mean(axis=0), np.cov(cases.T)
     spread += _RIDGE * np.diag(spread).mean() * np.eye(len(spread))
     places = []
     for rule in rules.values():
-        aim = states([rule.wording, *rule.examples]).mean(axis=0) - centre
+        aim = unit(states([rule.wording, *rule.examples]).mean(axis=0) - centre)
         if rule.allowed:
-            aim -= (states(rule.allowed).mean(axis=0) - centre) / 2
+            aim -= ALLOWED_WEIGHT * unit(states(rule.allowed).mean(axis=0) - centre)
         direction = np.linalg.solve(spread, aim)
         direction /= (others @ direction).std()
         start, place = with_column(start, weights, 0, np.append(direction, -centre @ direction))
         weights = jury_of(start, "started from").reader.weights()
         places.append(place)
     return start, dict(zip(rules, np.eye(sum(weights.classes))[places], strict=True))
+
+
+def by_text(read: WindowFeatures) -> Floats:
+    return np.add.reduceat(read.values, read.counts.cumsum() - read.counts) / read.counts[:, None]
+
+
+def unit(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
