@@ -8,7 +8,7 @@ import numpy as np
 from annobert import limits
 from annobert.annotators.pitfalls import find_pitfalls
 from annobert.data.coded import Coded
-from annobert.data.dataset import Dataset
+from annobert.data.dataset import Dataset, of_people
 from annobert.io.read import as_dataset
 from annobert.settings import Settings
 from annobert.stats import agreement
@@ -33,55 +33,41 @@ def check(data: Any, *, encoder: str | None = None) -> dict[str, Any]:
         >>> annobert.check(data)["votes_per_item"]
         {'least': 5, 'median': 5.0, 'most': 5}
     """
-    data = as_dataset(data)
-    if data.by_question:
-        return _check_several(data, encoder)
+    whole = as_dataset(data, with_machines=True)
+    # Machines' votes are counted, and are in no other figure.
+    data = of_people(whole) if len(whole.votes) else whole
+    result = {
+        "items": len(data.items),
+        "votes": len(data.votes),
+        "annotators": len(data.annotators),
+        "machine_votes": whole.machine_votes["annotator"].value_counts().to_dict(),
+        "splits": data.items["split"].value_counts().to_dict(),
+        "groups": data.groups,
+        "files": [asdict(file) for file in data.files],
+        "left_out": _left_out(data),
+        "notes": data.notes,
+    }
+    each = {one.question: check(one, encoder=encoder) for one in whole.by_question}
+    return as_json_values(result | ({"questions": each} if each else _of_question(data, encoder)))
+
+
+def _of_question(data: Dataset, encoder: str | None) -> dict[str, Any]:
     coded = Coded(data)
     gold = np.bincount(coded.gold[coded.gold >= 0], minlength=len(data.classes))
-    return as_json_values(
-        {
-            "items": len(data.items),
-            "votes": len(data.votes),
-            "annotators": len(coded.annotators),
-            "classes": data.classes,
-            "positive": data.positive,
-            "ordered": data.ordered,
-            "tied_items": data.items["tied"].sum(),
-            "splits": data.items["split"].value_counts().to_dict(),
-            "groups": data.groups,
-            "class_votes": dict(zip(data.classes, coded.counts.sum(axis=0), strict=True)),
-            "class_items": dict(zip(data.classes, gold, strict=True)),
-            "votes_per_item": _spread(coded.counts.sum(axis=1)),
-            "votes_per_annotator": _spread(coded.annotator_counts.sum(axis=1)),
-            "annotator_votes": {
-                name: dict(zip(data.classes, counts, strict=True))
-                for name, counts in zip(
-                    coded.annotators, coded.annotator_counts.tolist(), strict=True
-                )
-            },
-            **_agreement(coded),
-            "files": [asdict(file) for file in data.files],
-            "left_out": _left_out(data),
-            "notes": data.notes,
-            "warnings": find_pitfalls(data, coded, encoder or Settings().encoder),
-        }
-    )
-
-
-def _check_several(data: Dataset, encoder: str | None) -> dict[str, Any]:
-    return as_json_values(
-        {
-            "items": len(data.items),
-            "votes": len(data.votes),
-            "annotators": len(data.annotators),
-            "splits": data.items["split"].value_counts().to_dict(),
-            "groups": data.groups,
-            "files": [asdict(file) for file in data.files],
-            "left_out": _left_out(data),
-            "notes": data.notes,
-            "questions": {one.question: check(one, encoder=encoder) for one in data.by_question},
-        }
-    )
+    people = zip(coded.annotators, coded.annotator_counts.tolist(), strict=True)
+    return {
+        "classes": data.classes,
+        "positive": data.positive,
+        "ordered": data.ordered,
+        "tied_items": data.items["tied"].sum(),
+        "class_votes": dict(zip(data.classes, coded.counts.sum(axis=0), strict=True)),
+        "class_items": dict(zip(data.classes, gold, strict=True)),
+        "votes_per_item": _spread(coded.counts.sum(axis=1)),
+        "votes_per_annotator": _spread(coded.annotator_counts.sum(axis=1)),
+        "annotator_votes": {n: dict(zip(data.classes, own, strict=True)) for n, own in people},
+        **_agreement(coded),
+        "warnings": find_pitfalls(data, coded, encoder or Settings().encoder),
+    }
 
 
 def _spread(counts: Ints) -> dict[str, float]:

@@ -81,11 +81,10 @@ def _show_counts(result: dict[str, Any]) -> None:
         f"{counted(result['votes'], 'vote')}, {counted(result['annotators'], 'annotator')}."
     )
     for unit in ("item", "annotator") if result["annotators"] else ("item",):
-        spread = result[f"votes_per_{unit}"]
-        say(
-            f"Votes per {unit}: {spread['least']:,} to {spread['most']:,}, median "
-            f"{spread['median']:g}."
-        )
+        least, median, most = result[f"votes_per_{unit}"].values()
+        say(f"Votes per {unit}: {least:,} to {most:,}, median {median:g}.")
+    for name, count in result["machine_votes"].items():
+        say(f"Machine {quoted(name)} cast {counted(count, 'vote')}, in none of these figures.")
     for name, members in result["groups"].items():
         say(f"Group {quoted(name)}: {listed(members)}.")
     show_table(

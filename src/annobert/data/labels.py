@@ -10,10 +10,11 @@ import pandas as pd
 
 from annobert.errors import AnnoBERTError, listed, option, setting, unknown
 
-# What spreadsheets and R write in a cell that has no value.
-PLACEHOLDERS = frozenset(
-    {"na", "n/a", "#n/a", "<na>", "nan", "null", "-", "--", "\u2013", "\u2014"}
-)
+# What spreadsheets, R and people write in a cell that has no value.
+DASHES = frozenset({"-", "--", "\u2013", "\u2014"})
+FORMULA_ERRORS = frozenset({"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})
+PLACEHOLDERS = DASHES | FORMULA_ERRORS | {"na", "n/a", "<na>", "nan", "null"}
+EMPTY_CELLS = ["", "NaN", "Null", *PLACEHOLDERS, *map(str.upper, PLACEHOLDERS)]
 _NUMBER = re.compile(r"[-+]?(\d{1,18}(\.\d{0,18})?|\.\d{1,18})")
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _YES = ("1", "yes", "y", "true", "positive", "pos")
@@ -35,6 +36,11 @@ def number(label: str) -> Decimal | None:
     if re.fullmatch(r"[-+]?\d+,\d{1,2}", text):
         text = text.replace(",", ".")
     return Decimal(text) if _NUMBER.fullmatch(text) else None
+
+
+def _step(label: str) -> Decimal | None:
+    """A label's number, which may have its meaning after it, as in `1 (negative)`."""
+    return number(re.sub(r"(?<=\d)\s*(\(.+\)|[-\u2013:=]\s*[^\W\d].*)$", "", label))
 
 
 def tidy(label: str) -> str:
@@ -136,7 +142,7 @@ def _satisfies(label: str, rule: str) -> bool:
     match = re.fullmatch(r"([<>]=?)\s*(.+)", rule)
     if not match:
         return False
-    value, bound = number(label), number(match[2])
+    value, bound = _step(label), number(match[2])
     return value is not None and bound is not None and _COMPARISONS[match[1]](value, bound)
 
 
@@ -163,15 +169,17 @@ def order_classes(
                 f"{setting('order')} leaves out {listed(missing)}. List every class."
             )
         return scale, len(scale) > 2
-    values = {name: value for name in classes if (value := number(name)) is not None}
-    if len(values) < len(classes):
+    values = {name: value for name in classes if (value := _step(name)) is not None}
+    # `1 - spam`, `2 - hate` and `3 - fine` may be a numbered list, and no scale.
+    is_list = len(classes) < 4 and all(number(name) is None and "(" not in name for name in classes)
+    if len(set(values.values())) < len(classes) or is_list:
         return tuple(classes), False
     return tuple(sorted(classes, key=values.__getitem__)), len(classes) > 2
 
 
 def scale_values(classes: Sequence[str]) -> list[float]:
     """What each step of a scale counts for: its number, or else its place from 1."""
-    values = [float(value) for name in classes if (value := number(name)) is not None]
+    values = [float(value) for name in classes if (value := _step(name)) is not None]
     return values if len(values) == len(classes) else [at + 1.0 for at in range(len(classes))]
 
 

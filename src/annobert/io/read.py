@@ -2,31 +2,33 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 import pandas as pd
 
+from annobert.data.cells import find_column
 from annobert.data.dataset import Dataset, of_people
 from annobert.errors import AnnoBERTError, option, unknown
-from annobert.io import names
 from annobert.io.assembly.assemble import assemble
 from annobert.io.assembly.attributes import attribute_files, is_about_annotators
-from annobert.io.detection import layouts
 from annobert.io.detection.columns import Columns, missing_column
-from annobert.io.detection.counts import find_count_columns
-from annobert.io.detection.part import Part
+from annobert.io.detection.keys import holds_texts, take_keys
+from annobert.io.detection.layouts import read_table, read_texts
+from annobert.io.detection.part import LAYOUTS, Part
+from annobert.io.doubt import Doubt
 from annobert.io.folders import files_in
 from annobert.io.formats import FORMATS
+from annobert.io.judging import faults
 from annobert.io.read_options import FileOptions, ReadOptions
 from annobert.io.sources.opening import open_file, open_frame
 from annobert.io.sources.source import Source
+from annobert.io.trying import read_or_ask
 from annobert.support import console
 from annobert.support.files import PathLike
 
 Names = str | Sequence[str]
-
-
 _NAMED_ROLES = ("text", "annotator", "label", "item", "gold", "split", "context", "time")
 
 
@@ -64,13 +66,14 @@ class ReadKeywords(TypedDict, total=False):
 
 
 def read(source: Any, **options: Unpack[ReadKeywords]) -> Dataset:
-    """Read votes. The format and the columns are recognised, and what was taken is noted.
+    """Read votes. The layout is worked out and noted. Where it is in doubt, the error offers ways.
 
     Args:
         source: A file, a folder, a DataFrame, a Hugging Face Dataset, or a list of them.
         **options: Any of the following.
         text: The text's column, if it is not recognised. So too `context`, `annotator`, `label`,
-            `item`, `gold`, `split`, `time` and `question_column`.
+            `item`, `gold`, `split`, `time` and `question_column`. A key that has another name in
+            the file of texts is `item="comment,id"`.
         encoding: The file's, such as "cp1252".
         sheet: The worksheet of an xlsx file.
         annotator_columns: In a wide table, the annotators' columns.
@@ -104,15 +107,19 @@ def read(source: Any, **options: Unpack[ReadKeywords]) -> Dataset:
 
 def read_dataset(source: Any, options: ReadOptions, *, labels_are_gold: bool = False) -> Dataset:
     """With `labels_are_gold`, a table of texts with one label each gives gold, and no votes."""
+
+    def attempt(sources: list[Source], options: ReadOptions) -> tuple[Dataset, list[Doubt]]:
+        parts = _parts(sources, options, labels_are_gold)
+        data = assemble(parts, people, options)
+        return data, list(faults(data, parts))
+
     try:
         sources = list(_sources(source, options))
         people = [one for one in sources if len(sources) > 1 and is_about_annotators(one)]
-        sources = [one for one in sources if not any(one is other for other in people)]
-        people += [
-            open_file(path, FileOptions(encoding=options.encoding))
-            for path in attribute_files(options)
-        ]
-        data = assemble(_parts(sources, options, labels_are_gold), people, options)
+        sources = [one for one in sources if one not in people]
+        plain = FileOptions(encoding=options.encoding)
+        people += [open_file(path, plain) for path in attribute_files(options)]
+        data = read_or_ask(sources, options, attempt)
     except MemoryError:
         raise AnnoBERTError(
             "There is not enough memory to read this data, which takes several times its size on "
@@ -123,33 +130,27 @@ def read_dataset(source: Any, options: ReadOptions, *, labels_are_gold: bool = F
     return data
 
 
-def _parts(sources: list[Source], options: ReadOptions, labels_are_gold: bool) -> list[Part]:
+def _parts(sources: list[Source], options: ReadOptions, as_gold: bool) -> list[Part]:
     if not sources:
         raise AnnoBERTError("There is nothing to read. Give at least one file.")
     for one in sources:
         one.together = sources
-    parts = [_read_part(one, options) for one in sources]
-    if not any(part.has_votes and not part.joins_a_log for part in parts):
-        parts = [
-            part
-            if part.format != "texts" or (labels_are_gold and _is_plain_gold(part, options))
-            else layouts.read_without_ids(part, options)
-            for part in parts
-        ]
-    _check_named_columns(parts, options)
-    if not any(part.has_votes for part in parts):
-        for part in parts:
-            if "gold" not in part.rows:
-                raise missing_column(part.source.name, "label", part.source.table.columns)
-    return parts
-
-
-def _is_plain_gold(part: Part, options: ReadOptions) -> bool:
-    if not {"gold", "text"} <= set(part.rows) or options.questions or options.counts:
-        return False
-    columns = Columns(part.source.name, part.source.table)
-    is_one_each = part.rows.drop_duplicates(["text", "gold"])["text"].is_unique
-    return is_one_each and options.annotator_from != "file" and not find_count_columns(columns)
+    parts = {one: part for one in sources if (part := _read_export(one, options))}
+    dropped = [label for label, target in (options.label_map or {}).items() if not target]
+    tables = {one: Columns(one.name, one.table, dropped) for one in sources if one not in parts}
+    texts = take_keys(list(tables.values()), options)
+    if any(not part.joins_a_log for part in parts.values()):
+        texts = [columns for columns in tables.values() if holds_texts(columns, options)]
+    for one, columns in tables.items():
+        columns.is_joined = bool(texts)
+        read_as = read_texts if columns in texts else partial(read_table, as_gold=as_gold)
+        parts[one] = read_as(one, columns, options)
+    found = [parts[one] for one in sources]
+    _check_named_columns(found, options)
+    for part in found if not any(part.has_votes for part in found) else ():
+        if "gold" not in part.rows:
+            raise missing_column(part.source.name, "label", part.source.table.columns)
+    return found
 
 
 def as_dataset(data: Any, *, labels_are_gold: bool = False, with_machines: bool = False) -> Dataset:
@@ -173,12 +174,8 @@ def _sources(source: Any, options: ReadOptions) -> Iterator[Source]:
             yield open_frame(_as_frame(entry), name)
             continue
         for path in files_in(Path(entry).expanduser()):
-            if (
-                entries[1:]
-                and ".jsonl" in path.suffixes
-                and path.is_file()
-                and not path.stat().st_size
-            ):
+            is_log = ".jsonl" in path.suffixes and path.is_file()
+            if entries[1:] and is_log and not path.stat().st_size:
                 console.note(f"Passed over the empty {path}.")  # Such as feedback, before any came.
             elif path.resolve() not in opened:
                 opened.add(path.resolve())
@@ -200,25 +197,21 @@ def _as_frame(table: Any) -> pd.DataFrame:
     return frame
 
 
-def _read_part(source: Source, options: ReadOptions) -> Part:
-    formats = FORMATS
-    if options.format in layouts.LAYOUTS:
-        return layouts.read_table(source, options)
-    if options.format is None:
-        name = next((name for name, known in formats.items() if known.recognises(source)), None)
-    else:
-        name = {names.key(known): known for known in formats}.get(names.key(options.format))
-        if name is None:
-            raise unknown("format", options.format, [*formats, *layouts.LAYOUTS])
-        if name == "labelstudio" and "annotation_id" in source.fields:
-            name = "labelstudio_csv"
-        if _is_texts_beside_an_export(source):
-            name = None
-    if name is None:
-        return layouts.read_table(source, options)
+def _read_export(source: Source, options: ReadOptions) -> Part | None:
+    """None if the file is a plain table."""
+    if options.format in (None, *LAYOUTS):
+        # A layout is named for the user's own tables, and not for what annobert stored.
+        known = ("feedback", "machine_votes") if options.format else FORMATS
+        name = next((name for name in known if FORMATS[name].recognises(source)), None)
+    elif not (name := find_column(options.format, FORMATS)):
+        raise unknown("format", options.format, [*FORMATS, *LAYOUTS])
+    elif source.fields <= {"id", "instance_id", "text"}:  # These are the texts beside an export.
+        return None
+    elif name == "labelstudio" and "annotation_id" in source.fields:
+        name = "labelstudio_csv"
     try:
-        part = formats[name].read(source, options)
-        if options.format and not len(part.rows):
+        part = FORMATS[name].read(source, options) if name else None
+        if part and options.format and not len(part.rows):
             raise ValueError("it holds no votes")
         return part
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
@@ -228,24 +221,14 @@ def _read_part(source: Source, options: ReadOptions) -> Part:
         ) from error
 
 
-def _is_texts_beside_an_export(source: Source) -> bool:
-    return source.fields <= {"id", "instance_id", "text"}
-
-
 def _check_named_columns(parts: list[Part], options: ReadOptions) -> None:
     """A column that the user named must be in at least one of the files."""
-    is_question = any({"questions", "question"} & part.columns.keys() for part in parts)
-    named = {role: getattr(options, role) for role in _NAMED_ROLES}
-    named |= {"label": None} if is_question else {}
-    named |= {"question": options.question_column, "counts": options.counts and options.counts[0]}
-    for role, name in named.items():
-        if name is not None and not any(
-            role in part.columns and (role != "item" or _has_column(part, name)) for part in parts
-        ):
-            source, own = parts[0].source, "question_column" if role == "question" else role
-            raise missing_column(source.name, own, source.table.columns, name)
-
-
-def _has_column(part: Part, name: str) -> bool:
-    taken = pd.DataFrame(columns=list(set(part.columns.values())))
-    return Columns(part.source.name, taken).resolve(name) is not None
+    taken = {role for part in parts for role in part.columns} - {"item", "counts"}
+    taken |= {"label", "question_column"} if taken & {"questions", "question"} else set()
+    for role in (*_NAMED_ROLES, "question_column", "annotator_columns", "counts"):
+        wanted = getattr(options, role) if role not in taken else None
+        for name in [wanted] if isinstance(wanted, str) else wanted or ():
+            have = [one for p in parts for one in (*p.columns.values(), *p.source.table)]
+            spellings = [name, *name.split(",")] if role == "item" else [name]
+            if not any(find_column(one, have) for one in spellings):
+                raise missing_column(parts[0].source.name, role, parts[0].source.table, name)

@@ -11,10 +11,8 @@ from annobert.support.options import Name, Names, Options, parse_pairs
 
 def _groups(value: Any) -> Any:
     if isinstance(value, dict):
-        return {
-            str(name): [str(m) for m in ([members] if isinstance(members, str) else members)]
-            for name, members in value.items()
-        }
+        members = {name: [own] if isinstance(own, str) else own for name, own in value.items()}
+        return {str(name): list(map(str, own)) for name, own in members.items()}
     return str(value) if isinstance(value, Path) else value
 
 
@@ -48,8 +46,8 @@ def _rules(value: Any) -> Any:
     return parse_pairs(rules)
 
 
-def _names_or_path(value: Any) -> Any:
-    return [str(value)] if isinstance(value, Path) else value
+def _unset(description: str) -> Any:
+    return Field(default=None, description=description)
 
 
 Encoding = Annotated[str, AfterValidator(_codec)]
@@ -57,18 +55,18 @@ LabelMap = Annotated[dict[str, str], BeforeValidator(_rules)]
 Groups = Annotated[str | dict[str, list[str]], BeforeValidator(_groups)]
 Order = Annotated[Names, BeforeValidator(_as_text_by_question)]
 Positive = Annotated[Name, BeforeValidator(_as_text_by_question)]
-Attributes = Annotated[Names, BeforeValidator(_names_or_path)]
+Attributes = Annotated[Names, BeforeValidator(lambda v: [str(v)] if isinstance(v, Path) else v)]
 
 
 class FileOptions(Options):
     """Options for any file of texts."""
 
-    text: Name | None = Field(default=None, description="Column or field that holds the text.")
-    context: Name | None = Field(default=None, description="Column with what came before the text.")
+    text: Name | None = _unset("Column or field that holds the text.")
+    context: Name | None = _unset("Column with what came before the text.")
     encoding: Encoding = Field(
         default="utf-8-sig", description="Text encoding, such as cp1252 or utf-16."
     )
-    sheet: Name | None = Field(default=None, description="Worksheet to read in an xlsx file.")
+    sheet: Name | None = _unset("Worksheet to read in an xlsx file.")
 
     @property
     def named_columns(self) -> list[str]:
@@ -87,11 +85,9 @@ class TextOptions(FileOptions):
 class ScoredOptions(TextOptions):
     """Options for a table of texts with any model's scores."""
 
-    score: Name | None = Field(default=None, description="Column with the model's scores.")
-    by: Name | None = Field(
-        default=None, description="A column, or day, week, month, quarter or year."
-    )
-    time: Name | None = Field(default=None, description="Column with each text's date.")
+    score: Name | None = _unset("Column with the model's scores.")
+    by: Name | None = _unset("A column, or day, week, month, quarter or year.")
+    time: Name | None = _unset("Column with each text's date.")
     date_order: Literal["auto", "dmy", "mdy"] = Field(
         default="auto", description="The order in dates such as 01/02/2026."
     )
@@ -100,29 +96,21 @@ class ScoredOptions(TextOptions):
 class ReadOptions(FileOptions):
     """Options for files of votes."""
 
-    annotator: Name | None = Field(default=None, description="Column that says who voted.")
-    label: Name | None = Field(default=None, description="Column or question that holds the vote.")
-    item: Name | None = Field(default=None, description="Column with the text's id.")
-    gold: Name | None = Field(default=None, description="Column with the agreed label.")
-    split: Name | None = Field(default=None, description="Column that says train, dev or test.")
-    annotator_columns: Names | None = Field(
-        default=None, description="In a wide table, the annotators' columns: A,B,C."
+    annotator: Name | None = _unset("Column that says who voted.")
+    label: Name | None = _unset("Column or question that holds the vote.")
+    item: Name | None = _unset(
+        "Column with the text's id, or A,B if two files name it differently."
     )
-    questions: Names | None = Field(
-        default=None, description="The questions to read, as columns or choices: A,B,C or all."
-    )
-    question_column: Name | None = Field(
-        default=None, description="Column that says which question a row answers."
-    )
-    counts: Names | None = Field(
-        default=None, description="Columns that count the votes for each class: A,B,C."
-    )
+    gold: Name | None = _unset("Column with the agreed label.")
+    split: Name | None = _unset("Column that says train, dev or test.")
+    annotator_columns: Names | None = _unset("In a wide table, the annotators' columns: A,B,C.")
+    questions: Names | None = _unset("The questions to read, as columns or choices: A,B,C or all.")
+    question_column: Name | None = _unset("Column that says which question a row answers.")
+    counts: Names | None = _unset("Columns that count the votes for each class: A,B,C.")
     annotator_from: Literal["column", "file", "none"] = Field(
         default="column", description="What says who voted. With none, votes have no ids."
     )
-    machines: Names | None = Field(
-        default=None, description="Annotators that are language models or bots: A,B."
-    )
+    machines: Names | None = _unset("Annotators that are language models or bots: A,B.")
     include_machines: bool = Field(
         default=False, description="Count the answers that a tool marks as a machine's."
     )
@@ -131,7 +119,7 @@ class ReadOptions(FileOptions):
         description="Of one id's votes on an item, keep the latest in time or the last in the "
         "file, however many there are.",
     )
-    time: Name | None = Field(default=None, description="Column that says when a vote was cast.")
+    time: Name | None = _unset("Column that says when a vote was cast.")
     date_order: Literal["auto", "dmy", "mdy"] = Field(
         default="auto", description="How to read a date such as 02/04/2024."
     )
@@ -141,30 +129,23 @@ class ReadOptions(FileOptions):
     test_weeks: float | None = Field(
         default=None, gt=0, lt=10_000, description="Put the latest weeks' items in the test split."
     )
-    format: str | None = Field(default=None, description="The format, where it is not recognised.")
-    choice: Name | None = Field(
-        default=None,
-        description="Where several choices can be ticked, the one to read as yes or no.",
+    format: str | None = _unset("The tool, or long, wide, slots, lists or survey.")
+    choice: Name | None = _unset("Of choices that can be ticked, the one to read as yes or no.")
+    label_map: LabelMap | None = _unset(
+        "Turn labels into classes: '<0=abusive,*=fine', 'spam=rude,unsure=' or "
+        "'(blank)=fine'. QUESTION:FROM=TO is for one question."
     )
-    label_map: LabelMap | None = Field(
-        default=None,
-        description="Turn labels into classes: '<0=abusive,*=fine', 'spam=rude,unsure=' or "
-        "'(blank)=fine'. QUESTION:FROM=TO is for one question.",
+    order: Order | None = _unset(
+        "The classes as a scale, lowest first: A,B,C or QUESTION:A,B,C;QUESTION:D,E,F."
     )
-    order: Order | None = Field(
-        default=None,
-        description="The classes as a scale, lowest first: A,B,C or QUESTION:A,B,C;QUESTION:D,E,F.",
+    positive: Positive | None = _unset(
+        "The class to catch, of two, or QUESTION:CLASS;QUESTION:CLASS."
     )
-    positive: Positive | None = Field(
-        default=None, description="The class to catch, of two, or QUESTION:CLASS;QUESTION:CLASS."
+    groups: Groups | None = _unset(
+        "Annotators' groups: a column, or a file with annotator and group."
     )
-    groups: Groups | None = Field(
-        default=None,
-        description="Annotators' groups: a column, or a file with annotator and group.",
-    )
-    attributes: Attributes | None = Field(
-        default=None,
-        description="Annotators' attributes, such as age: columns A,B or a file by annotator.",
+    attributes: Attributes | None = _unset(
+        "Annotators' attributes, such as age: columns A,B or a file by annotator."
     )
 
     @property

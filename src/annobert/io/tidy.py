@@ -28,11 +28,8 @@ def _of_question(data: Dataset) -> pd.DataFrame:
         return items
     votes = data.votes.replace({"annotator": {ANONYMOUS: UNNAMED}})
     group_of = {member: name for name, members in data.groups.items() for member in members}
-    if (
-        group_of
-        and "group" not in data.attributes
-        and len(group_of) == sum(map(len, data.groups.values()))
-    ):
+    is_in_one_each = len(group_of) == sum(map(len, data.groups.values()))
+    if group_of and is_in_one_each and "group" not in data.attributes:
         votes = votes.assign(annotator_group=votes["annotator"].map(group_of))
     votes = votes.join(data.attributes.add_prefix("annotator_"), on="annotator")
     if data.machines:

@@ -1,5 +1,6 @@
 """From the rows that formats give to a Dataset."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,7 @@ from annobert.data.dataset import ANONYMOUS, Dataset, positions, with_questions
 from annobert.data.labels import is_moderation
 from annobert.errors import AnnoBERTError, counted, listed, quoted
 from annobert.io.assembly import joining, times
-from annobert.io.assembly.attributes import attribute_table, find_attributes
-from annobert.io.assembly.groups import find_groups
+from annobert.io.assembly.attributes import attribute_table, find_attributes, find_groups
 from annobert.io.assembly.items import item_table
 from annobert.io.assembly.ledger import Ledger, describe_files, describe_left_out
 from annobert.io.assembly.questions import split_questions
@@ -32,10 +32,7 @@ def assemble(parts: list[Part], people: list[Source], options: ReadOptions) -> D
     tallies = _tallies(split_questions(rows, options, ledger), options, ledger)
     votes = pd.concat(own for one in tallies.values() for own in (one.votes, one.machine_votes))
 
-    labelled = {
-        *votes["item"].unique(),
-        *(id_ for one in tallies.values() for id_ in one.given.index),
-    }
+    labelled = {*votes["item"].unique()}.union(*(one.given.index for one in tallies.values()))
     is_labelled = rows["item"].isin(labelled)
     texts = ledger.keep(rows[~rows["is_vote"]], is_labelled[~rows["is_vote"]], "no votes or gold")
     rows = rows if is_labelled.all() else rows[is_labelled]
@@ -53,16 +50,14 @@ def assemble(parts: list[Part], people: list[Source], options: ReadOptions) -> D
         attributes=attribute_table(attributes, sorted(named["annotator"].unique()), ledger),
         machines=options.machines or (),
         left_out=ledger.left_out(),
-        files=ledger.files(
-            pd.concat([t[["part", "row", "is_vote"]] for t in (votes, texts)]), used
-        ),
+        files=ledger.files(pd.concat([votes, texts], join="inner"), used),
     )
     questions = [_question(whole, name, one, options, ledger) for name, one in tallies.items()]
-    notes = (*describe_files(whole.files), *describe_left_out(whole.left_out), *ledger.notes)
-    notes += tuple(_summary(one, is_only=len(questions) == 1) for one in questions)
-    return with_questions(
-        replace(whole, notes=notes), [replace(one, notes=notes) for one in questions]
-    )
+    notes = (*describe_files(whole.files), *describe_left_out(whole.left_out, ledger.kept_repeat))
+    titles = [f"{quoted(one.question)}: " if questions[1:] else "" for one in questions]
+    summaries = [title + summary(one) for title, one in zip(titles, questions, strict=True)]
+    notes += (*ledger.notes, *summaries, sample_vote(questions))
+    return with_questions(replace(whole, notes=notes), [replace(q, notes=notes) for q in questions])
 
 
 def _tallies(
@@ -94,9 +89,8 @@ def _question(
         row = votes[votes["item"] == overturned.isna().idxmax()].iloc[0]
         raise times.unclear_dates(ledger.place(row), row["time"], "which vote is the latest")
     if len(overturned):
-        given = pd.concat([overturned, given.drop(overturned.index, errors="ignore")]).rename(
-            "gold"
-        )
+        others = given.drop(overturned.index, errors="ignore")
+        given = pd.concat([overturned, others]).rename("gold")
 
     ids = whole.items["item"]
     is_peoples = ids.isin(votes["item"].unique()) | ids.isin(given.index)
@@ -104,14 +98,12 @@ def _question(
     items = whole.items[is_its].reset_index(drop=True)
     items.insert(2, "gold", gold.agreed_labels(items["item"], given, votes))
     items.insert(4, "tied", items["gold"].isna() & is_peoples[is_its].to_numpy())
-    against = votes.loc[votes[OVERRULES] == "true", ["item", "label"]]
-    upheld = against.merge(
-        items[["item", "gold"]], left_on=["item", "label"], right_on=["item", "gold"]
-    )
+    against = votes[votes[OVERRULES] == "true"]
+    upheld = against[against["label"].eq(against["item"].map(items.set_index("item")["gold"]))]
     votes = votes[["item", "annotator", "label"]].replace({"annotator": {UNNAMED: ANONYMOUS}})
-    order = np.lexsort(
-        (pd.factorize(votes["annotator"], sort=True)[0], positions(votes["item"], items["item"]))
-    )
+    by_name = pd.factorize(votes["annotator"], sort=True)[0]
+    order = np.lexsort((by_name, positions(votes["item"], items["item"])))
+    is_moderated = len(tally.classes) == 2 and any(map(is_moderation, tally.classes))
     return replace(
         whole,
         question=name,
@@ -126,28 +118,33 @@ def _question(
         overturned=frozenset(overturned.index),
         corrected=frozenset(corrected),
         overruled=frozenset([*corrected, *upheld["item"]]),
-        is_decision=name == ledger.decision
-        or (
-            len(tally.classes) == 2
-            and not ledger.decision
-            and any(map(is_moderation, tally.classes))
-        ),
+        is_decision=name == ledger.decision if ledger.decision else is_moderated,
         machine_votes=tally.machine_votes[["item", "annotator", "label"]].reset_index(drop=True),
     )
 
 
-def _summary(data: Dataset, *, is_only: bool) -> str:
-    tied = data.items["tied"].sum()
+def sample_vote(questions: Sequence[Dataset]) -> str:
+    """One vote in words, by which a user can see at a glance whether a reading is right."""
+    data = next((one for one in questions if len(one.votes)), questions[0])
+    votes = data.votes if len(data.votes) else data.machine_votes
+    gold = data.items.rename(columns={"gold": "label"}).assign(annotator=None)
+    vote = (votes if len(votes) else gold).iloc[0]
+    text = data.items.loc[data.items["item"] == vote["item"], "text"].iloc[0]
+    who = quoted(vote["annotator"]) if vote["annotator"] else "someone" if len(votes) else "gold"
+    asked = f" on {quoted(data.question)}" if questions[1:] else ""
+    return f"For example, {who} said {quoted(vote['label'])}{asked} of {quoted(text)}."
+
+
+def summary(data: Dataset) -> str:
+    tied = 0 if data.by_question else data.items["tied"].sum()
     ties = f" ({tied:,} tied, with no gold)" if tied else ""
     is_anonymous = len(data.votes) and not data.annotators
     people = " with no ids" if is_anonymous else f", {counted(len(data.annotators), 'annotator')}"
-    if len(data.machine_votes):
-        people += (
-            f"; {counted(len(data.machine_votes), 'vote')} by the machine {listed(data.machines)}"
-        )
+    if by_machines := len(data.machine_votes):
+        people += f"; {counted(by_machines, 'vote')} by the machine {listed(data.machines)}"
+    kind = "Questions" if data.by_question else "Ordered classes" if data.ordered else "Classes"
+    positive = f"; {quoted(data.positive)} is positive" if data.positive else ""
     return (
-        ("" if is_only else f"{quoted(data.question)}: ")
-        + f"{counted(len(data.items), 'item')}{ties}, {counted(len(data.votes), 'vote')}{people}. "
-        + f"{'Ordered classes' if data.ordered else 'Classes'}: {listed(data.classes, 12)}"
-        + (f"; {quoted(data.positive)} is positive." if data.positive else ".")
+        f"{counted(len(data.items), 'item')}{ties}, {counted(len(data.votes), 'vote')}{people}. "
+        f"{kind}: {listed(data.classes or data.questions, 12)}{positive}."
     )

@@ -1,4 +1,4 @@
-"""Who the annotators are, such as their age and gender: from columns, or a file by annotator."""
+"""Who the annotators are: their groups, and attributes such as age, from columns or a file."""
 
 from pathlib import Path
 
@@ -9,18 +9,15 @@ from annobert.data.bands import banded
 from annobert.errors import AnnoBERTError, counted, listed, option, quoted
 from annobert.io import names
 from annobert.io.assembly.ledger import Ledger
+from annobert.io.detection.answers import is_attribute
 from annobert.io.detection.columns import Columns
 from annobert.io.detection.part import DETAIL, UNNAMED
-from annobert.io.read_options import ReadOptions
+from annobert.io.read_options import FileOptions, ReadOptions
+from annobert.io.sources.opening import open_file
 from annobert.io.sources.source import Source
 
 # What survey tools write where a person gave no answer.
-_WITHHELD = labels.PLACEHOLDERS | {
-    "data_expired",
-    "consent_revoked",
-    "prefer not to say",
-    "unknown",
-}
+_WITHHELD = ["data_expired", "consent_revoked", "prefer not to say", "unknown"]
 
 
 def attribute_files(options: ReadOptions) -> list[Path]:
@@ -44,20 +41,17 @@ def find_attributes(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The attributes as they were typed, by annotator, and the votes' columns that gave any."""
     files = {str(path) for path in attribute_files(options)}
-    wanted = [
-        name for name in options.attributes or () if str(Path(name).expanduser()) not in files
-    ]
+    wanted = [n for n in options.attributes or () if str(Path(n).expanduser()) not in files]
     votes = rows["is_vote"] & (rows["annotator"] != "") & (rows["annotator"] != UNNAMED)
-    offered = {
-        column.removeprefix(DETAIL): rows.loc[votes, ["annotator", column]].set_index("annotator")[
-            column
-        ]
-        for column in rows
-        if column.startswith(DETAIL) and _is_wanted(column.removeprefix(DETAIL), wanted)
-    }
-    found, used = {}, []
-    for name, cells in offered.items():
-        cells = cells.str.strip()
+    # In a plain table, whatever is constant for each person and differs within a text is one too.
+    columns, found, used = Columns("", rows[votes]), {}, []
+    is_plain = {part.format for part in ledger.parts} <= {"long", "lists", "slots", "texts"}
+    for column in (column for column in rows if column.startswith(DETAIL)):
+        name = column.removeprefix(DETAIL)
+        is_shown = is_plain and not wanted and is_attribute(columns, "annotator", column, name)
+        if not (_is_wanted(name, wanted) or (is_shown and not columns.determines("item", column))):
+            continue
+        cells = columns.table.set_index("annotator")[column].str.strip()
         pairs = cells[cells != ""].reset_index(name="value").drop_duplicates()
         pairs = pairs[~pairs.assign(value=pairs["value"].str.casefold()).duplicated()]
         if wanted and not pairs["annotator"].is_unique:
@@ -90,25 +84,47 @@ def _is_wanted(name: str, wanted: list[str]) -> bool:
 
 def _plain_name(name: str) -> str:
     """`gender` for `Gender` or `annotator_gender`."""
-    words = names.words(name)
-    return "_".join(words[1:] if words[1:] and words[0] in names.PEOPLE else words) or name
+    return "_".join(word for word in names.words(name) if word not in names.PEOPLE) or name
 
 
-def _by_annotator(source: Source) -> pd.DataFrame:
+def _by_annotator(source: Source, *, is_one_each: bool = True) -> pd.DataFrame:
     columns = Columns(source.name, source.table)
-    ids = columns.usual("annotator")[:1] or [
-        n for n in columns.free if names.key(n) in {"id", "name"}
-    ]
+    ids = columns.usual("annotator") or [n for n in columns.free if names.key(n) in ("id", "name")]
     if not ids:
         raise AnnoBERTError(
             f"{source.name} needs a column 'annotator', beside a column for each attribute. It "
             f"has {listed(source.table.columns)}."
         )
     table = source.table.apply(lambda cells: cells.str.strip()).drop_duplicates().set_index(ids[0])
-    if not table.index.is_unique:
+    if is_one_each and not table.index.is_unique:
         who = table.index[table.index.duplicated()][0]
         raise AnnoBERTError(f"{source.name} has two different rows for {quoted(who)}. Keep one.")
     return table
+
+
+def find_groups(votes: pd.DataFrame, options: ReadOptions) -> dict[str, list[str]]:
+    table, given = votes[["annotator", "group"]], options.groups
+    if isinstance(given, dict):
+        pairs = [(member, name) for name, members in given.items() for member in members]
+        table = pd.DataFrame(pairs, columns=["annotator", "group"], dtype=str)
+    elif given is not None and not votes["group"].ne("").any():
+        if not Path(given).is_file():
+            raise AnnoBERTError(f"{option('groups', given)} is neither a column nor a file.")
+        source = open_file(Path(given), FileOptions(encoding=options.encoding))
+        own = _by_annotator(source, is_one_each=False)
+        found = [n for n in own if {"group", "community"} & set(names.words(n))] or list(own)
+        if len(found) != 1:
+            raise AnnoBERTError(f"{given} needs a column 'group'. It has {listed(source.table)}.")
+        table = own[found].reset_index().set_axis(["annotator", "group"], axis=1)
+    table = table[(table != "").all(axis=1)].drop_duplicates()
+    voters = table[table["annotator"].isin(votes["annotator"].unique())]
+    if empty := sorted(set(table["group"]) - set(voters["group"])):
+        strangers = table.loc[table["group"] == empty[0], "annotator"]
+        raise AnnoBERTError(
+            f"Nobody in the group {quoted(empty[0])} cast a vote. It has {listed(strangers)}; "
+            f"the annotators are {listed(sorted(votes['annotator'].unique()))}."
+        )
+    return {str(name): sorted(rows["annotator"]) for name, rows in voters.groupby("group")}
 
 
 def attribute_table(typed: pd.DataFrame, annotators: list[str], ledger: Ledger) -> pd.DataFrame:
@@ -123,7 +139,7 @@ def attribute_table(typed: pd.DataFrame, annotators: list[str], ledger: Ledger) 
         )
     table = typed.reindex(index).fillna("").astype(str)
     for name, cells in table.items():
-        cells = cells.mask(cells.str.casefold().isin(_WITHHELD), "")
+        cells = cells.mask(cells.str.casefold().isin([*_WITHHELD, *labels.PLACEHOLDERS]), "")
         cells = banded(cells.map(labels.common_spellings(cells)), is_age="age" in names.words(name))
         table[name] = cells.mask(cells == "")
     unknown = table.isna().all(axis=1).sum()

@@ -1,24 +1,20 @@
 """Answers with several choices ticked, which must never pass for one class."""
 
-import json
 import re
-from collections.abc import Callable
 
 import pandas as pd
 
 from annobert.data.cells import cell
 from annobert.data.labels import find_class, label_key, number, tidy
-from annobert.errors import AnnoBERTError, listed, option
+from annobert.errors import listed
+from annobert.io.assembly.ledger import Ledger
+from annobert.io.detection.reshaping import entries
+from annobert.io.doubt import Doubt
 
 
 def _parse(answer: str, singles: set[str]) -> list[str]:
-    if answer.startswith("[") and answer.endswith("]"):
-        try:
-            return [cell(choice) for choice in json.loads(answer)]
-        except (ValueError, RecursionError):
-            # A Python list, as pandas writes one to CSV.
-            if parts := re.findall(r"'([^']*)'", answer):
-                return parts
+    if (listed_choices := entries(answer)) is not None:
+        return [cell(choice) for choice in listed_choices]
     parts = [part.strip() for part in re.split(r"[,;|#\n]", answer) if part.strip()]
     # "No, not rude" is one label. "rude, spam" is two if either also stands alone.
     is_list = "|" in answer or any(label_key(part) in singles for part in parts)
@@ -33,27 +29,20 @@ def ticked_choices(answers: pd.Series) -> dict[str, list[str]]:
 
 
 def single_labels(
-    answers: pd.Series,
-    choice: str | None,
-    place: Callable[[int], str],
-    *,
-    choice_must_occur: bool = True,
-) -> dict[str, str]:
-    """Each distinct answer as one label, or as "" where it is no vote."""
+    answers: pd.Series, rows: pd.DataFrame, choice: str | None, ledger: Ledger, *, is_gold: bool
+) -> pd.Series:
+    """Each answer as one label, or as "" where it is no vote."""
     parsed = ticked_choices(answers)
     offered = sorted({tidy(one) for choices in parsed.values() for one in choices})
     if choice is not None:
-        name = find_class(choice, offered, "choice") if choice_must_occur else choice
-        return {"": ""} | {
-            answer: name if label_key(name) in map(label_key, choices) else f"not_{name}"
-            for answer, choices in parsed.items()
-        }
+        name = choice if is_gold else find_class(choice, offered, "choice")
+        is_ticked = {one: label_key(name) in map(label_key, own) for one, own in parsed.items()}
+        parsed = {one: [name if is_ticked[one] else f"not_{name}"] for one in parsed}
     for answer, choices in parsed.items():
         if len(set(map(label_key, choices))) > 1:
-            raise AnnoBERTError(
-                f"{place(answers.index[answers == answer][0])} has several choices ticked: "
-                f"{listed(choices)}. Read each as a yes/no question with "
-                f"{option('questions', 'all')}, or take one, as in "
-                f"{option('choice', choices[0])}. The choices are {listed(offered, 20)}."
+            raise Doubt(
+                f"{ledger.place(rows[answers == answer].iloc[0])} has several choices ticked: "
+                f"{listed(choices)}. The choices are {listed(offered, 20)}.",
+                [{"questions": "all"}, {"choice": choices[0]}, {"format": "lists"}],
             )
-    return {"": ""} | {answer: choices[0] if choices else "" for answer, choices in parsed.items()}
+    return answers.map({"": ""} | {answer: [*own, ""][0] for answer, own in parsed.items()})

@@ -30,9 +30,8 @@ def with_stored_votes(
         joined[target] = _joined(joined.get(target), classes.get(target), own, options, ledger)
     if len(decisions := stored[is_decision]):
         target = ledger.decision = _decision_question(classes, decisions)
-        joined[target] = _joined(
-            joined.get(target), classes.get(target), decisions, options, ledger
-        )
+        log_rows, own_classes = joined.get(target), classes.get(target)
+        joined[target] = _joined(log_rows, own_classes, decisions, options, ledger)
     return joined
 
 
@@ -89,12 +88,9 @@ def _joined(
         counts = classes.value_counts()
         is_other = ~label.map(label_key).isin(set(map(label_key, counts.index)))
         if len(counts) == 2 and is_other.any():
-            positive = labels.choose_positive(
-                list(counts.index), counts.to_dict(), options.positive
-            )
-            decided = stored[IS_POSITIVE].map(
-                {"true": positive, "false": counts.drop(positive).index[0]}
-            )
+            positive = labels.choose_positive([*counts.index], counts.to_dict(), options.positive)
+            meant = {"true": positive, "false": counts.drop(positive).index[0]}
+            decided = stored[IS_POSITIVE].map(meant)
             label = label.mask(is_other & decided.notna(), decided)
             ledger.note(f"In the votes that annobert stored, a flag counts as {quoted(positive)}.")
         # The label map is yet to be applied, so they are spelt as the log spells them.

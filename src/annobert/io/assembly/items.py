@@ -2,10 +2,11 @@
 
 import pandas as pd
 
-from annobert.data.splits import SPLIT_NAMES, TEST_PERCENT, fingerprints, hashed_splits
+from annobert.data.splits import TEST_PERCENT, fingerprints, hashed_splits
 from annobert.errors import AnnoBERTError, counted, option, quoted, setting
 from annobert.io.assembly import times
 from annobert.io.assembly.ledger import Ledger
+from annobert.io.detection.columns import split_named
 from annobert.io.detection.part import DETAIL
 from annobert.io.read_options import ReadOptions
 
@@ -66,16 +67,14 @@ def _splits(rows: pd.DataFrame, items: pd.DataFrame, ledger: Ledger) -> pd.Serie
     if given.empty:
         ledger.note(f"The data has no splits: a hash of the text puts {TEST_PERCENT}% in test.")
         return pd.Series(hashed_splits(items["text"].tolist()), dtype=str)
-    splits = given["split"].str.lower().map(SPLIT_NAMES)
+    splits = given["split"].map({one: split_named(one) for one in given["split"].unique()})
     if splits.isna().any():
         first = given[splits.isna()].iloc[0]
-        raise AnnoBERTError(
-            f"{ledger.place(first)} has the split {quoted(first['split'])}. Use train, dev or test."
-        )
+        place, split = ledger.place(first), quoted(first["split"])
+        raise AnnoBERTError(f"{place} has the split {split}. Use train, dev or test.")
     given = given.assign(split=splits).drop_duplicates(["item", "split"])
-    ledger.refuse_conflict(
-        given, "split", "An item belongs to one split. Without an id column, the text is the item."
-    )
+    advice = "An item belongs to one split. Without an id column, the text is the item."
+    ledger.refuse_conflict(given, "split", advice)
     splits = items["item"].map(given.set_index("item")["split"])
     if blanks := splits.isna().sum():
         ledger.note(f"{counted(blanks, 'item')} with no split went to train, or to a copy's split.")

@@ -5,12 +5,14 @@ import pandas as pd
 
 from annobert import limits
 from annobert.data.cells import text_too_long
-from annobert.data.splits import SPLIT_NAMES, fingerprints
+from annobert.data.splits import fingerprints
 from annobert.errors import AnnoBERTError, counted, listed, option, quoted
 from annobert.io import names
 from annobert.io.assembly.ledger import Ledger
-from annobert.io.detection.columns import missing_column
-from annobert.io.detection.part import DETAIL, ROLES, Part
+from annobert.io.detection.columns import missing_column, split_named
+from annobert.io.detection.part import DETAIL, LAYOUTS, ROLES, Part
+from annobert.io.detection.tool_answers import single_spaced
+from annobert.io.doubt import Doubt
 
 # Fields that can give one text another meaning.
 _SURROUNDINGS = frozenset(
@@ -23,7 +25,9 @@ def stack(parts: list[Part]) -> pd.DataFrame:
     """All parts' rows, with every role, and the part and row that each came from."""
     _check_shapes(parts)
     logs = [part for part in parts if not part.joins_a_log]
-    file_splits = dict(zip(map(id, logs), _splits_from_file_names(logs), strict=False))
+    # Such as train.csv beside test.csv, where no file has a column for it.
+    splits = {id(part): "split" not in part.rows and split_named(part.source.stem) for part in logs}
+    file_splits = splits if all(splits.values()) and len(set(splits.values())) > 1 else {}
     text_columns = {names.key(p.columns["text"]) for p in parts if not p.has_votes}
     frames = []
     for position, part in enumerate(parts):
@@ -45,10 +49,7 @@ def _check_shapes(parts: list[Part]) -> None:
     voting = [part for part in parts if part.has_votes]
     texts = [part for part in parts if not part.has_votes]
     for part in texts or voting:
-        is_answered = (
-            "questions" in part.columns or part.rows.get("label", pd.Series(["?"])).ne("").any()
-        )
-        if "text" not in part.rows and is_answered:
+        if "text" not in part.rows and (not part.has_votes or part.is_answered):
             error = missing_column(part.source.name, "text", part.source.table.columns)
             if part.has_votes and "item" in part.rows:
                 raise AnnoBERTError(f"{error} If the texts are in another file, give that too.")
@@ -56,11 +57,11 @@ def _check_shapes(parts: list[Part]) -> None:
     answered = [part for part in voting if "label" in part.columns or part.format == "wide"]
     for part in answered[1:]:
         if _shape(part) != _shape(answered[0]):
-            raise AnnoBERTError(
-                f"{answered[0].source.name} ({_describe(answered[0])}) and {part.source.name} "
-                f"({_describe(part)}) are not of one shape, so they cannot be read together. "
-                "Name only the files that belong together. If each file has a question of its own, "
-                f"use {option('questions', 'all')}."
+            pair = (f"{p.source.name} ({listed(p.columns.values())})" for p in (answered[0], part))
+            raise Doubt(
+                f"{' and '.join(pair)} are not of one shape. "
+                "Name only the files that belong together, unless each has its own question.",
+                [{"questions": "all"}],
             )
     for part in parts if texts and voting else []:
         if "item" not in part.rows:
@@ -74,22 +75,6 @@ def _check_shapes(parts: list[Part]) -> None:
 def _shape(part: Part) -> tuple[str, bool, str]:
     question = names.key(part.columns.get("label", ""))
     return part.format, "item" in part.rows, "" if question in names.KNOWN else question
-
-
-def _describe(part: Part) -> str:
-    return f"{part.format}, with {listed(part.columns.values())}"
-
-
-def _splits_from_file_names(parts: list[Part]) -> list[str]:
-    """Such as train.csv beside test.csv, where no file has a column for it."""
-    found = [
-        {SPLIT_NAMES[word] for word in names.words(part.source.stem) if word in SPLIT_NAMES}
-        for part in parts
-    ]
-    if any("split" in part.rows for part in parts) or any(len(one) != 1 for one in found):
-        return []
-    splits = [one.pop() for one in found]
-    return splits if len(set(splits)) > 1 else []
 
 
 def identify_items(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
@@ -107,11 +92,8 @@ def identify_items(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     if not shared.empty:
         # The same text again, in other spacing or case, is no conflict.
         hashed = shared.assign(text=fingerprints(shared["text"].tolist()))
-        ledger.refuse_conflict(
-            shared[~hashed.duplicated(["item", "text"])],
-            "text",
-            f"If that column is not the text's id, name the right one with {option('item')}.",
-        )
+        advice = f"If that column is not the text's id, name the right one with {option('item')}."
+        ledger.refuse_conflict(shared[~hashed.duplicated(["item", "text"])], "text", advice)
     known = rows["item"].isin(texts["item"].unique())
     if rows["is_vote"].any() and not known[rows["is_vote"]].any() and has_text.any():
         raise AnnoBERTError(
@@ -125,17 +107,15 @@ def identify_items(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
 def _join_copies(rows: pd.DataFrame, texts: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     """A tool gives each upload of a text a new id. A table's own ids are left as they are."""
     formats = {part.format for part in ledger.parts if part.has_votes and not part.joins_a_log}
-    if formats <= {"long", "wide", "counts", "lewidi"}:
+    if formats <= {*LAYOUTS, "lewidi"}:
         return rows
     around = [n for n in texts if n.startswith(DETAIL) and _SURROUNDINGS & set(names.words(n))]
     around = [name for name in around if not names.IDS & set(names.words(name))]
     firsts = texts.drop_duplicates("item").set_index("item")
-    keys = firsts[["text", "context", "split", "gold", *around]].apply(_single_spaced)
+    keys = firsts[["text", "context", "split", "gold", *around]].apply(single_spaced)
     same = firsts.index.to_series().groupby([keys[name] for name in keys]).transform("min")
     if copies := (same != same.index).sum():
-        ledger.note(
-            f"{counted(copies, 'id')} had the same text as another id. Each text is one item."
-        )
+        ledger.note(f"{counted(copies, 'id')} had the same text as another, and joined its item.")
         return rows.assign(item=rows["item"].map(same))
     return rows
 
@@ -144,15 +124,11 @@ def _ids_by_text(unnamed: pd.DataFrame, named: pd.DataFrame) -> pd.Series:
     """The id that the text has elsewhere, or else a hash, which no row order changes."""
     keys = ["text", "context"]
     distinct = unnamed[keys].drop_duplicates()
-    spelt = pd.util.hash_pandas_object(distinct.apply(_single_spaced), index=False)
+    spelt = pd.util.hash_pandas_object(distinct.apply(single_spaced), index=False)
     distinct["hash"] = np.char.mod("%016x", spelt.to_numpy(dtype=object))
     distinct = distinct.merge(named.drop_duplicates(keys)[[*keys, "item"]], on=keys, how="left")
     distinct["item"] = distinct["item"].fillna(distinct["hash"])
     return unnamed[keys].merge(distinct, on=keys, how="left")["item"].set_axis(unnamed.index)
-
-
-def _single_spaced(texts: pd.Series) -> pd.Series:
-    return texts.str.replace("[\\s\u00a0]+", " ", regex=True).str.normalize("NFC")
 
 
 def _separate_restarted_ids(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import pandas as pd
 
 from annobert.data.dataset import FileReading
-from annobert.errors import AnnoBERTError, listed, quoted
+from annobert.errors import AnnoBERTError, counted, listed, quoted
 from annobert.io.detection.part import DETAIL, MACHINE, Part
 
-_LAYOUT_REASONS = ("blank", "above the header", "the header again")
+_LAYOUT_REASONS = ("blank", "above the header", "the header again", "part of the header")
 
 
 class Ledger:
@@ -22,19 +22,9 @@ class Ledger:
         self.decision: str | None = None
         self.notes: list[str] = []
         self._question = ""
-        self._left_out = [
-            pd.DataFrame(
-                {
-                    "part": at,
-                    "row": list(rows),
-                    "item": "",
-                    "annotator": "",
-                    "reason": rows.values(),
-                }
-            )
-            for at, part in enumerate(parts)
-            for rows in [part.source.passed_over]
-        ]
+        # Which of one person's votes on an item counted: the latest or the last.
+        self.kept_repeat = "last"
+        self._left_out: list[pd.DataFrame] = []
 
     @contextmanager
     def about(self, question: str) -> Iterator[None]:
@@ -43,9 +33,8 @@ class Ledger:
         try:
             yield
         except AnnoBERTError as error:
-            raise AnnoBERTError(
-                f"{quoted(question)}: {error}" if question else str(error)
-            ) from None
+            error.args = (f"{quoted(question)}: {error.args[0]}",) if question else error.args
+            raise
         finally:
             self._question = ""
 
@@ -61,9 +50,7 @@ class Ledger:
             return rows
         dropped = rows.loc[~keep, ["part", "row", "item", "annotator"]]
         why = reason if isinstance(reason, str) else reason[~keep]
-        self._left_out.append(
-            dropped.assign(reason=why + (self._question and f" on {self._question}"))
-        )
+        self._left_out.append(dropped.assign(reason=why, question=self._question))
         return rows[keep]
 
     def refuse_conflict(self, rows: pd.DataFrame, role: str, advice: str) -> None:
@@ -78,9 +65,18 @@ class Ledger:
             )
 
     def left_out(self) -> pd.DataFrame:
-        table = pd.concat(self._left_out).astype(
-            {"row": int, "item": str, "annotator": str, "reason": str}
-        )
+        """A row that is left out of several questions for one reason is listed once."""
+        passed = [(at, part.source.passed_over) for at, part in enumerate(self.parts)]
+        layout = [(at, row, "", "", why) for at, own in passed for row, why in own.items()]
+        table = pd.DataFrame(layout, columns=["part", "row", "item", "annotator", "reason"])
+        if self._left_out:
+            votes = pd.concat(self._left_out).sort_values("reason", kind="stable")
+            is_repeat = votes["reason"].str.startswith("repeat")
+            keys = pd.MultiIndex.from_arrays([votes.index, votes["reason"].mask(is_repeat, "")])
+            is_own = ~keys.duplicated(keep=False) & ~is_repeat & (votes["question"] != "")
+            votes["reason"] += (" on " + votes.pop("question")).where(is_own, "")
+            table = pd.concat([table, votes[~keys.duplicated(keep="last")]])
+        table = table.astype({"row": int, "item": str, "annotator": str, "reason": str})
         table = table.sort_values(["part", "row"], kind="stable", ignore_index=True)
         files = table.pop("part").map({at: p.source.name for at, p in enumerate(self.parts)})
         table.insert(0, "file", files.astype(str))
@@ -109,13 +105,9 @@ def _unused(part: Part, attributes: list[str]) -> tuple[str, ...]:
     used = {*attributes, *part.columns.values()}
     if MACHINE in part.rows.get(f"{DETAIL}role", pd.Series()).to_numpy():
         used.add("role")
-    is_gold = (
-        re.compile(r"(?i)gold[ _.].+|.+[ _.]gold").fullmatch
-        if "questions" in part.columns
-        else None
-    )
-    unused = (name for name in details if name not in used and not (is_gold and is_gold(name)))
-    return (*part.unread, *unused)
+    if "questions" in part.columns:
+        used.update(filter(re.compile(r"(?i)gold[ _.].+|.+[ _.]gold").fullmatch, details))
+    return (*part.unread, *(name for name in details if name not in used))
 
 
 def describe_files(files: tuple[FileReading, ...]) -> list[str]:
@@ -131,10 +123,14 @@ def describe_files(files: tuple[FileReading, ...]) -> list[str]:
     ]
 
 
-def describe_left_out(left_out: pd.DataFrame) -> list[str]:
+def describe_left_out(left_out: pd.DataFrame, kept_repeat: str = "last") -> Iterator[str]:
     reasons = left_out["reason"]
-    counts = reasons[~reasons.isin(_LAYOUT_REASONS) & ~reasons.str.startswith("repeat")]
-    if counts.empty:
-        return []
-    parts = ", ".join(f"{why} ({n:,})" for why, n in counts.value_counts().items())
-    return [f"Left out: {parts}. `annobert check` lists the rows."]
+    is_repeat = reasons.str.startswith("repeat")
+    if len(counts := reasons[~reasons.isin(_LAYOUT_REASONS) & ~is_repeat].value_counts()):
+        parts = ", ".join(f"{why} ({n:,})" for why, n in counts.items())
+        yield f"Left out: {parts}. `annobert check` lists the rows."
+    if repeats := is_repeat.sum():
+        yield (
+            f"Collapsed {counted(repeats, 'repeat')} of an annotator's vote on one item, keeping "
+            f"the {kept_repeat}; {repeats - reasons.eq('repeat').sum():,} had another label."
+        )

@@ -26,9 +26,8 @@ def split_questions(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) ->
     is_feedback = rows["part"].isin(ledger.joining_parts)
     own, feedback = (rows[~is_feedback], rows[is_feedback]) if is_feedback.any() else (rows, None)
     questions = dict(_by_column(own, ledger)) if len(own) else {}
-    if options.choice is None and (
-        options.questions or any(part.ticks_are_questions for part in ledger.parts)
-    ):
+    are_asked = options.questions or any(part.ticks_are_questions for part in ledger.parts)
+    if options.choice is None and are_asked:
         questions = dict(_by_choice(questions, options))
     if feedback is not None:
         joined = with_stored_votes(questions, feedback, options, ledger)
@@ -56,11 +55,8 @@ def _by_column(rows: pd.DataFrame, ledger: Ledger) -> Iterator[tuple[str, pd.Dat
     asked = rows["question"].where(rows["question"] != "", rows["part"].map(in_file))
     asked = asked.map(labels.common_spellings(asked))
     is_long = (rows["label"] != "") | (rows["question"] != "")
-    is_unnamed = (
-        is_long
-        & (rows["question"] == "")
-        & rows["part"].isin(rows.loc[rows["question"] != "", "part"])
-    )
+    is_named = rows["question"] != ""
+    is_unnamed = is_long & ~is_named & rows["part"].isin(rows["part"][is_named].unique())
     is_answered = is_long | rows[list(columns.values())].ne("").any(axis=1) | ~rows["is_vote"]
     reason = rows["skip"].where(rows["skip"] != "", "no label").mask(is_unnamed, "no question")
     is_kept = is_answered & ~is_unnamed
@@ -96,52 +92,40 @@ def _by_choice(questions: Questions, options: ReadOptions) -> Iterator[tuple[str
     wanted = set(map(label_key, options.named_questions)) - set(map(label_key, questions))
     for name, rows in questions.items():
         ticked = ticked_choices(pd.concat([rows["label"], rows["gold"]]))
-        offered = labels.common_spellings(
-            pd.Series([c for o in ticked.values() for c in o], dtype=str)
-        )
+        choices = pd.Series([one for own in ticked.values() for one in own], dtype=str)
+        offered = labels.common_spellings(choices)
         offered = {label_key(choice): choice for choice in sorted(offered.values())}
         is_several = any(len(set(map(label_key, own))) != 1 for own in ticked.values())
         if not offered or not (is_several or (len(questions) == 1 and wanted & offered.keys())):
             yield name, rows
             continue
         for key, choice in list(offered.items())[: limits.QUESTIONS + 1]:
-            said = {"": ""} | {
-                answer: "yes" if key in map(label_key, own) else "no"
-                for answer, own in ticked.items()
-            }
+            said = {one: "yes" if key in map(label_key, ticked[one]) else "no" for one in ticked}
+            said[""] = ""
             own_rows = rows.assign(label=rows["label"].map(said), gold=rows["gold"].map(said))
             yield choice if len(questions) == 1 else f"{name}.{choice}", own_rows
 
 
 def _chosen(questions: Questions, options: ReadOptions, ledger: Ledger) -> Questions:
-    is_label_a_column = any("label" in part.columns for part in ledger.parts)
-    is_label_a_question = options.label and (
-        not is_label_a_column or label_key(options.label) in map(label_key, questions)
-    )
-    wanted = options.named_questions or ([options.label] if is_label_a_question else [])
+    is_a_column = any("label" in part.columns for part in ledger.parts)
+    is_a_question = not is_a_column or label_key(options.label or "") in map(label_key, questions)
+    wanted = options.named_questions or ([options.label] if options.label and is_a_question else [])
     if not wanted or (not options.questions and len(questions) == 1):
         return questions
     meant = {typed: name for part in ledger.parts for typed, name in part.other_names.items()}
+    asked = [p.columns.get(role, "") for p in ledger.parts for role in ("questions", "label")]
+    asked = ", ".join(asked).split(", ")
     chosen: Questions = {}
     for typed in map(str, wanted):
         key = names.key(meant.get(typed, typed))
-        found = [name for name in questions if names.key(name) == key] or [
-            name
-            for name in questions
-            if key in map(names.key, (*name.split(".", 1), name.partition("_")[0]))
-        ]
+        starts = {name: (*name.split(".", 1), name.partition("_")[0]) for name in questions}
+        found = [name for name in questions if names.key(name) == key]
+        found = found or [name for name in questions if key in map(names.key, starts[name])]
         # A question whose choices became questions stands for them all.
-        if not found and any(
-            key in map(names.key, _asked_in(part.columns)) for part in ledger.parts
-        ):
-            found = list(questions)
+        found = found or (list(questions) if key in map(names.key, asked) else [])
         if not found:
             raise unknown("question", typed, questions)
         chosen |= {name: questions[name] for name in found}
     if others := [name for name in questions if name not in chosen]:
         ledger.note(f"Questions that were not asked for, and not read: {listed(others, 20)}.")
     return chosen
-
-
-def _asked_in(roles: dict[str, str]) -> list[str]:
-    return [*roles.get("questions", "").split(", "), roles.get("label", "")]

@@ -2,13 +2,16 @@
 
 import pandas as pd
 
-from annobert.errors import AnnoBERTError, counted, option, quoted
+from annobert.errors import counted, quoted
 from annobert.io.assembly import times
 from annobert.io.assembly.ledger import Ledger
-from annobert.io.detection.part import UNNAMED
+from annobert.io.detection.answers import ways_to_part
+from annobert.io.detection.columns import Columns
+from annobert.io.detection.part import DETAIL, LAYOUTS, UNNAMED
+from annobert.io.doubt import Doubt
 from annobert.io.read_options import ReadOptions
 
-_PAIR = ["item", "annotator"]
+_PAIR, _TELLING = ["item", "annotator"], f"^({DETAIL}|(text|item|annotator)$)"
 # People do change their minds. Past this many changes, and this share, it is asked.
 _MANY_CHANGES = 5
 _CHANGED_SHARE = 0.05
@@ -27,11 +30,8 @@ def collapse_repeats(votes: pd.DataFrame, options: ReadOptions, ledger: Ledger) 
     differs = earlier["label"] != final["label"]
     if options.repeats == "ask":
         is_own = ~final["part"].isin(ledger.joining_parts)
-        _refuse_other_people(earlier[is_own], final[is_own], len(votes), ledger)
-    ledger.note(
-        f"Collapsed {counted(len(earlier), 'repeat')} of an annotator's vote on one item, keeping "
-        f"the {'latest' if is_timed else 'last'}; {differs.sum():,} had another label."
-    )
+        _refuse_other_people(earlier[is_own], final[is_own], votes, ledger)
+    ledger.kept_repeat = "latest" if is_timed else "last"
     reason = differs.map({True: "repeat with another label", False: "repeat"})
     is_kept = pd.Series(~votes.index.isin(earlier.index), votes.index)
     return ledger.keep(votes, is_kept, reason.reindex(votes.index))
@@ -39,14 +39,12 @@ def collapse_repeats(votes: pd.DataFrame, options: ReadOptions, ledger: Ledger) 
 
 def _by_time(repeated: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     is_changed = repeated.groupby(_PAIR)["label"].transform("nunique") > 1
-    unread = repeated[
-        is_changed & repeated["time"].ne("") & repeated[times.READINGS].isna().all(axis=1)
-    ]
-    if len(unread):
-        raise AnnoBERTError(
+    is_unread = repeated["time"].ne("") & repeated[times.READINGS].isna().all(axis=1)
+    if len(unread := repeated[is_changed & is_unread]):
+        raise Doubt(
             f"{ledger.place(unread.iloc[0])} has the time {quoted(unread['time'].iloc[0])}, which "
-            "cannot be read, and it decides which of two votes counts. Write it as 2024-03-25, or "
-            f"keep the last in the file with {option('repeats', 'last')}."
+            "cannot be read, and it decides which of two votes counts. Write it as 2024-03-25.",
+            [{"repeats": "last"}],
         )
     one, other = (times.in_order(repeated, reading) for reading in times.READINGS)
     first, second = (own.groupby(_PAIR)["label"].transform("last") for own in (one, other))
@@ -57,44 +55,43 @@ def _by_time(repeated: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
 
 
 def _refuse_other_people(
-    earlier: pd.DataFrame, final: pd.DataFrame, votes: int, ledger: Ledger
+    earlier: pd.DataFrame, final: pd.DataFrame, votes: pd.DataFrame, ledger: Ledger
 ) -> None:
     differs, across = earlier["label"] != final["label"], earlier["part"] != final["part"]
-    same_person = f"If they are one person's, keep the latest with {option('repeats', 'latest')}."
     # In a later export of one project, a vote is the same again, or was changed at a later time.
     is_redone = across & (earlier["time"] != final["time"])
     is_unexplained = across & differs & ~is_redone
-    if is_unexplained.sum() > _CHANGED_SHARE * across.sum() or is_redone.sum() > max(
-        across.sum() / 2, 2
-    ):
-        row = earlier[is_unexplained if is_unexplained.any() else is_redone].iloc[0]
-        other = ledger.parts[final.loc[row.name, "part"]].source.name
-        raise AnnoBERTError(
-            f"The annotator {quoted(row['annotator'])} votes on the same items in "
-            f"{ledger.parts[row['part']].source.name} and in {other}. Of "
-            f"{counted(across.sum(), 'such repeat')}, {(across & differs).sum():,} disagree. If "
-            f"each "
-            f"file has people of its own, use {option('annotator_from', 'file')}. {same_person}"
-        )
-    changes, is_mostly_repeats = (differs & ~across).sum(), (~across).sum() >= votes / 2
-    is_many = changes >= _MANY_CHANGES and changes > _CHANGED_SHARE * votes
-    if is_many or (changes > 1 and is_mostly_repeats):
-        row = earlier[differs & ~across].iloc[0]
-        raise AnnoBERTError(
-            f"{changes:,} votes disagree with another under the same id on the same item, such as "
-            f"{quoted(row['annotator'])} in {ledger.place(row)}. If they are different people's, "
-            f"name the column that tells them apart with {option('annotator')}, or use "
-            f"{option('annotator_from', 'none')}. If they answer different questions, name that "
-            f"column with {option('question_column')}. {same_person}"
-        )
+    changes, is_mostly_repeats = (differs & ~across).sum(), (~across).sum() >= len(votes) / 2
+    is_many = changes >= _MANY_CHANGES and changes > _CHANGED_SHARE * len(votes)
+    is_by_file = is_unexplained.sum() > _CHANGED_SHARE * across.sum()
+    is_by_file |= is_redone.sum() > max(across.sum() / 2, 2)
+    if not (is_by_file or is_many or (changes > 1 and is_mostly_repeats)):
+        return
+    row = earlier[differs if differs.any() else is_redone].iloc[0]
+    ways = [{"annotator_from": "file" if is_by_file else "none"}, {"repeats": "latest"}]
+    # Where an item has several ids already, they do tell people apart.
+    if not is_by_file and len(votes.drop_duplicates(_PAIR)) > 1.5 * votes["item"].nunique():
+        ways.reverse()
+    # Another column may tell the repeats apart, as people or as questions.
+    tables = [part.rows.filter(regex=_TELLING) for part in ledger.parts if part.format in LAYOUTS]
+    columns = Columns("", pd.concat(tables or [pd.DataFrame()]).fillna(""))
+    is_wide = any(part.format == "wide" for part in ledger.parts)
+    columns.take_named(text="text", item="item", annotator="annotator")
+    for name in [name for name in columns.free if columns.tells_apart(name, "annotator")][:2]:
+        own = ways_to_part(name.removeprefix(DETAIL), columns.distinct(name))
+        is_second = is_by_file and "annotator" in own[0]
+        own = [way for way in own if "annotator" not in way or not is_wide]
+        ways = ways + own if is_second else own + ways
+    raise Doubt(
+        f"{counted(len(earlier), 'vote')} repeat another under the same id on the same item, and "
+        f"{differs.sum():,} disagree, such as that of {quoted(row['annotator'])} in "
+        f"{ledger.place(row)}. They may be other people's, or answer other questions.",
+        ways,
+    )
 
 
 def latest_votes(votes: pd.DataFrame) -> pd.Series:
     """Each item's latest label, which is missing where the order of day and month decides it."""
-    one, other = (
-        times.in_order(votes, reading)
-        .drop_duplicates("item", keep="last")
-        .set_index("item")["label"]
-        for reading in times.READINGS
-    )
+    ordered = (times.in_order(votes, reading) for reading in times.READINGS)
+    one, other = (own.groupby("item", sort=False)["label"].last() for own in ordered)
     return one.where(one == other[one.index])

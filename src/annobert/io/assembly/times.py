@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from annobert.errors import AnnoBERTError, option, quoted
+from annobert.errors import quoted
+from annobert.io.doubt import Doubt
 
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})\b"
 # Columns of seconds: with the day first, and with the month first. Mostly they are the same.
@@ -35,10 +36,11 @@ def _seconds(typed: pd.Series, order: str) -> pd.Series:
     dates = typed.str.replace(_DAY_AND_MONTH, year_first, regex=True)
     dates = dates.str.replace(r"^(\d\d-\d{1,2}-\d{1,2})\b", r"20\1", regex=True)
     dates = dates.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
-    numbers = pd.to_numeric(dates, errors="coerce").astype(float)
+    numbers = pd.to_numeric(dates.str.replace(",", "."), errors="coerce").astype(float)
     parsed = pd.to_datetime(dates.mask(numbers.notna()), errors="coerce", format="mixed", utc=True)
     seconds = (parsed - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    # Since 1970, in seconds or in milliseconds.
+    # A spreadsheet counts days from the end of 1899, and programs seconds or ms from 1970.
+    numbers = numbers.mask(numbers.between(20_000, 80_000), (numbers - 25_569) * 86_400)
     return seconds.fillna(numbers.where(numbers < 1e11, numbers / 1000))
 
 
@@ -47,9 +49,9 @@ def in_order(votes: pd.DataFrame, reading: str) -> pd.DataFrame:
     return votes.sort_values(reading, kind="stable", na_position="first")
 
 
-def unclear_dates(place: str, typed: str, decides: str) -> AnnoBERTError:
-    return AnnoBERTError(
+def unclear_dates(place: str, typed: str, decides: str) -> Doubt:
+    return Doubt(
         f"{place} has the date {quoted(typed)}. Its column does not show whether the day or the "
-        f"month comes first, and that decides {decides}. Use {option('date_order', 'dmy')} or "
-        f"{option('date_order', 'mdy')}."
+        f"month comes first, and that decides {decides}.",
+        [{"date_order": "dmy"}, {"date_order": "mdy"}],
     )

@@ -5,8 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from annobert.data.labels import find_class
-from annobert.errors import AnnoBERTError, listed, option
+from annobert.errors import listed
 from annobert.io.detection.part import DETAIL, MACHINE, UNNAMED, Part
+from annobert.io.doubt import Doubt
 from annobert.io.read_options import ReadOptions
 
 
@@ -16,7 +17,7 @@ def name_voters(parts: list[Part], options: ReadOptions) -> None:
         for part in voting:
             part.rows["annotator"] = UNNAMED
         return
-    unnamed = [part for part in voting if not _ids(part) and _has_answers(part)]
+    unnamed = [part for part in voting if not _ids(part) and part.is_answered]
     if options.annotator_from == "file":
         for part, name in zip(voting, _file_names(voting), strict=True):
             own = part.rows["annotator"].str.strip()
@@ -25,14 +26,12 @@ def name_voters(parts: list[Part], options: ReadOptions) -> None:
             part.columns.setdefault("annotator", "the file's name")
         return
     if _share_texts(unnamed):
-        raise AnnoBERTError(
-            f"{listed(part.source.name for part in unnamed)} label the same texts, and do not say "
-            f"who voted. If each file is one person's, use {option('annotator_from', 'file')}. "
-            f"If the votes have no ids, use {option('annotator_from', 'none')}."
-        )
+        files = listed(part.source.name for part in unnamed)
+        ways = [{"annotator_from": "file"}, {"annotator_from": "none"}]
+        raise Doubt(f"{files} label the same texts, and do not say who voted.", ways)
     for part, name in zip(unnamed, _file_names(unnamed), strict=True):
         # A tool that stores no id was used by one person. A plain table could be anyone's.
-        is_one_person = part.format not in {"long", "counts", "appen"}
+        is_one_person = part.format not in {"long", "lists", "counts", "appen"}
         part.rows["annotator"] = name if is_one_person else UNNAMED
 
 
@@ -40,27 +39,19 @@ def _ids(part: Part) -> set[str]:
     return {name.strip() for name in part.rows["annotator"].unique()} - {"", UNNAMED}
 
 
-def _has_answers(part: Part) -> bool:
-    return "questions" in part.columns or part.rows["label"].ne("").any()
-
-
 def _share_texts(parts: list[Part]) -> bool:
     """Splits of one dataset share a few texts by accident. People's own files share many."""
     role = "text" if all("text" in part.rows for part in parts) else "item"
     own = [part.rows[role].drop_duplicates() for part in parts if role in part.rows]
-    if len(own) < 2:
-        return False
-    return pd.concat(own).duplicated().sum() > min(map(len, own)) / 10
+    return len(own) > 1 and pd.concat(own).duplicated().sum() > min(map(len, own)) / 10
 
 
 def _file_names(parts: list[Part]) -> list[str]:
     """The shortest ends of their paths that tell the files apart."""
     paths = [Path(part.source.name).absolute().with_suffix("") for part in parts]
-    for names in ([path.name for path in paths], [path.parent.name for path in paths]):
-        if len(set(names)) == len(names):
-            return names
-    names = [f"{path.parent.name}/{path.name}" for path in paths]
-    return names if len(set(names)) == len(names) else [part.source.name for part in parts]
+    ends = [[path.name for path in paths], [path.parent.name for path in paths]]
+    ends.append([f"{path.parent.name}/{path.name}" for path in paths])
+    return next((own for own in ends if len(set(own)) == len(own)), [p.source.name for p in parts])
 
 
 def find_machines(rows: pd.DataFrame, options: ReadOptions) -> tuple[pd.DataFrame, ReadOptions]:

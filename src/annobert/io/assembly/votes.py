@@ -1,7 +1,7 @@
 """One question's rows as its votes, its gold and its classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -10,16 +10,17 @@ from annobert.data import gold, labels
 from annobert.data.per_question import order_for, positive_for, rules_for
 from annobert.errors import AnnoBERTError, listed, option, quoted
 from annobert.io.assembly.choices import single_labels
-from annobert.io.assembly.gold_column import single_golds, stated_gold
 from annobert.io.assembly.ledger import Ledger
 from annobert.io.assembly.repeats import collapse_repeats
 from annobert.io.read_options import ReadOptions
 
 _MANY_BLANKS = 0.25
+_AS_TEXT = {"label": str, "gold": str}
+# What a sheet says in its gold column when there is none.
+_UNDECIDED = labels.PLACEHOLDERS | {"tie", "tied", "?", "no majority"}
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(NamedTuple):
     votes: pd.DataFrame
     machine_votes: pd.DataFrame
     # The data's own gold by item: as it was typed, and as it is used.
@@ -43,9 +44,13 @@ def tally_question(
         rows = rows[(rows["label"] != "") | (rows["gold"] != "")]
     rows = _with_labels(rows, options, ledger)
     votes = collapse_repeats(_countable(rows[rows["is_vote"]], ledger), options, ledger)
-    stated = stated_gold(rows, ledger)
+    golds = rows[rows["gold"] != ""].drop_duplicates(["item", "gold"])
+    ledger.refuse_conflict(golds, "gold", f"Correct one, or name a column with {option('gold')}.")
+    stated = golds.set_index("item")["gold"].astype(str)
     is_machines = votes["annotator"].isin(options.machines or ())
-    given = _given_gold(stated, votes[~is_machines], label_map, options, ledger)
+    if (given := gold.usable_gold(stated, votes[~is_machines], label_map)) is None:
+        _other_scale(stated, votes["label"][~is_machines], options, ledger)
+        given = stated.iloc[:0]
     votes = _mapped(votes, label_map, ledger, is_only=len(questions) == 1)
     _check_class_count(given, "gold", ledger)
 
@@ -58,19 +63,11 @@ def tally_question(
     classes, ordered = labels.order_classes(found, order_for(options.order, found, name, questions))
     named = positive_for(options.positive, classes, name, questions)
     is_machines = votes["annotator"].isin(options.machines or ())
-    if not is_machines.all():  # Which class is the rarer is for the people to say.
-        frequency = votes.loc[~is_machines, "label"].value_counts()
+    people, machines = votes[~is_machines], votes[is_machines]
+    if len(people):  # Which class is the rarer is for the people to say.
+        frequency = people["label"].value_counts()
     positive = labels.choose_positive(classes, frequency.to_dict(), named)
-    return Tally(
-        votes[~is_machines],
-        votes[is_machines],
-        stated,
-        given,
-        classes,
-        ordered,
-        positive,
-        label_map,
-    )
+    return Tally(people, machines, stated, given, classes, ordered, positive, label_map)
 
 
 def _with_labels(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) -> pd.DataFrame:
@@ -78,16 +75,15 @@ def _with_labels(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) -> pd
     answers = rows["label"].where(rows["skip"] == "", "")
     if options.choice is None:
         _check_class_count(answers, "label", ledger, slack=10)
-    single = single_labels(answers, options.choice, lambda at: ledger.place(rows.loc[at]))
-    answers = answers.map(single)
-    golds = rows["gold"].map(single_golds(rows, options, ledger))
+    answers = single_labels(answers, rows, options.choice, ledger, is_gold=False)
+    undecided = _UNDECIDED - set(map(labels.label_key, rows["label"].unique()))
+    golds = rows["gold"].mask(rows["gold"].str.casefold().isin(list(undecided)), "")
+    golds = single_labels(golds, rows, options.choice, ledger, is_gold=True)
     spelling = labels.common_spellings(answers, golds)
     if not options.label_map and (same := labels.one_yes_and_no(answers.map(spelling))):
         ledger.note(f"Read {', '.join(f'{quoted(a)} as {quoted(b)}' for a, b in same.items())}.")
         spelling = {typed: same.get(label, label) for typed, label in spelling.items()}
-    return rows.assign(
-        label=answers.map(spelling).astype(str), gold=golds.map(spelling).astype(str)
-    )
+    return rows.assign(label=answers.map(spelling), gold=golds.map(spelling)).astype(_AS_TEXT)
 
 
 def _check_class_count(values: pd.Series, role: str, ledger: Ledger, slack: int = 1) -> None:
@@ -105,49 +101,33 @@ def _check_class_count(values: pd.Series, role: str, ledger: Ledger, slack: int 
 def _countable(votes: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     votes = ledger.keep(votes, votes["skip"] == "", votes["skip"])
     if (votes["label"] == "").mean() > _MANY_BLANKS:
-        ledger.note(
-            "Many rows have no label. If a blank has a meaning, give it a class, as in "
-            f"{option('label_map', f'{labels.BLANK}=fine')}."
-        )
+        rule = option("label_map", f"{labels.BLANK}=fine")
+        ledger.note(f"Many rows have no label. If a blank has a meaning, give it a class: {rule}.")
     votes = ledger.keep(votes, votes["label"] != "", "no label")
     votes = ledger.keep(votes, votes["annotator"] != "", "no annotator")
     distinct = votes["label"].unique()
     placeholders = [label for label in distinct if label.casefold() in labels.PLACEHOLDERS]
     others = [label for label in distinct if label not in placeholders]
-    if others and all(labels.number(label) is not None for label in others):
-        reason = "'" + votes["label"] + "' marks an empty cell"
-        return ledger.keep(votes, ~votes["label"].isin(placeholders), reason)
-    for label in placeholders:
-        ledger.note(
-            f"{label!r} is read as a class. If it is no vote, use "
-            f"{option('label_map', f'{label}=')}."
-        )
+    is_scale = others and all(labels.number(label) is not None for label in others)
+    errors = [label for label in placeholders if is_scale or label[0] == "#"]
+    reason = votes["label"].map({one: f"'{one}' marks an empty cell" for one in errors})
+    votes = ledger.keep(votes, reason.isna(), reason)
+    for label in (label for label in placeholders if label not in errors):
+        rule = option("label_map", f"{label}=")
+        ledger.note(f"{label!r} is read as a class. If it is no vote, use {rule}.")
     return votes
 
 
-def _given_gold(
-    stated: pd.Series,
-    votes: pd.DataFrame,
-    label_map: dict[str, str],
-    options: ReadOptions,
-    ledger: Ledger,
-) -> pd.Series:
-    given = gold.usable_gold(stated, votes, label_map)
-    if given is not None:
-        return given
+def _other_scale(stated: pd.Series, votes: pd.Series, options: ReadOptions, ledger: Ledger) -> None:
     column = next((part.columns["gold"] for part in ledger.parts if "gold" in part.columns), "gold")
     problem = (
         f"{quoted(column)} is on another scale ({listed(sorted(stated.unique()))}) than the votes "
-        f"({listed(labels.order_classes(votes['label'].unique(), None)[0])})"
+        f"({listed(labels.order_classes(votes.unique(), None)[0])})"
     )
+    advice = f"Join them with {option('label_map')}."
     if options.gold is not None:
-        raise AnnoBERTError(
-            f"{problem}. Bring the votes onto that scale with {option('label_map')}."
-        )
-    ledger.note(
-        f"{problem} and was not used: gold is the majority. Join them with {option('label_map')}."
-    )
-    return stated.iloc[:0]
+        raise AnnoBERTError(f"{problem}. {advice}")
+    ledger.note(f"{problem} and was not used: gold is the majority. {advice}")
 
 
 def _mapped(

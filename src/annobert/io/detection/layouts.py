@@ -1,160 +1,138 @@
-"""Plain tables: long (a row for each vote), wide (a column for each annotator), or texts."""
+"""Plain tables. Each layout is reshaped to a row for each voter on each text, and read as that."""
 
-from annobert.errors import AnnoBERTError, option, quoted
+from annobert.errors import AnnoBERTError
 from annobert.io import names
-from annobert.io.detection import by_rater, counts, wide
-from annobert.io.detection.answer_columns import find_answers, find_question_column
+from annobert.io.detection import answers, reshaping, wide
 from annobert.io.detection.columns import Columns, missing_column
-from annobert.io.detection.name_kinds import is_about_the_text
-from annobert.io.detection.part import (
-    DETAIL,
-    UNNAMED,
-    Part,
-    find_item_id,
-    find_item_roles,
-    find_time,
-    rows_by_role,
-    with_answers,
-)
+from annobert.io.detection.part import UNNAMED, Part, find_item_roles, rows_by_role, with_answers
+from annobert.io.detection.reshaping import MADE
+from annobert.io.detection.survey import from_survey
+from annobert.io.doubt import Doubt
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 
-LAYOUTS = ("long", "wide")
-_AUTHORS = names.USUAL["annotator"][-1]
+Roles = dict[str, str]
 
 
-def read_table(source: Source, options: ReadOptions) -> Part:
-    columns = _with_item_roles(source, options)
-    if _may_be_wide(columns, options) and (grid := by_rater.find_grid(columns, options)):
-        find_item_id(columns, options)
-        return by_rater.read_grid(source, columns, grid)
-    if annotator_columns := _wide_columns(columns, options):
-        find_item_id(columns, options)
-        find_question_column(columns, options)
-        return wide.read_wide(source, columns, annotator_columns, options)
-
-    if options.annotator is None and not options.counts:
-        columns.take_one("annotator", _annotator_candidates(columns))
-    find_item_id(columns, options)
-    if "annotator" not in columns.taken:
-        return _read_texts(source, columns)
-    if part := _read_long(source, columns, options):
-        return part
-    # The people in a file of texts may well be their authors.
-    if "text" in columns.taken and names.key(columns.taken["annotator"]) in _AUTHORS:
-        del columns.taken["annotator"]
-        return _read_texts(source, columns)
-    raise missing_column(source.name, "label", columns.table.columns, options.label)
-
-
-def read_without_ids(texts: Part, options: ReadOptions) -> Part:
-    """A file of texts again, once it is known that no other file holds the votes on them."""
-    source, columns = texts.source, _with_item_roles(texts.source, options)
-    find_item_id(columns, options)
-    if options.counts:
-        named = wide.named_columns(columns, options.counts, "counts")
-        return counts.as_votes(texts, columns, named) if named else texts
-    if not (options.questions or options.label):
-        if counted := counts.find_count_columns(columns):
-            return counts.as_votes(texts, columns, counted)
-        if "gold" in columns.taken and options.annotator_from != "file":
-            return texts
-    part = _read_long(source, columns, options)
-    if part is None:
-        return texts
-    if options.annotator_from == "column":
-        _refuse_unknown_voters(columns, part)
-    part.rows["annotator"] = UNNAMED
-    return part
+def read_table(source: Source, columns: Columns, options: ReadOptions, *, as_gold: bool) -> Part:
+    """With `as_gold`, a table of texts with one label each gives gold, and no votes."""
+    columns, layout, used = _reshaped(source, columns, options)
+    taken, repeats = columns.taken, columns.repeats(*columns.subject)
+    is_asked = options.questions or options.annotator_from == "file"
+    if layout == "long" and not (is_asked or {"annotator", "question"} & taken.keys()):
+        label = [taken["label"]] if "label" in taken else columns.usual("label")
+        is_one_each = as_gold and label and repeats == columns.repeats(*columns.subject, label[0])
+        is_stated = "gold" in taken and not options.label and repeats < len(source.table) / 5
+        if is_one_each or is_stated:
+            return read_texts(source, columns, options)
+    found = {} if "label" in taken else answers.find_answers(columns, options)
+    if not found and "label" not in taken:
+        return read_texts(source, columns, options)
+    if layout not in ("long", "counts") and not (found or options.gold or "gold" in taken):
+        # A label beside a row's several votes is the verdict on them.
+        stated = [n for n in columns.free if names.key(n) in names.LABELS or n.endswith("_gold")]
+        columns.take_one("gold", [name for name in stated if name not in columns.per_vote][:1])
+    _forget_row_numbers(columns, options)
+    rows = rows_by_role(columns, leave=[name for own in found.values() for name in own])
+    roles = {role: name for role, name in taken.items() if not name.startswith(MADE)}
+    times = (n for tier in names.VOTE_TIMES for n in columns.free if names.key(n) in tier)
+    if time := columns.resolve(options.time or next(filter(columns.is_time, times), "")):
+        rows["time"], roles["time"] = columns.table[time].array, time
+    rows = rows if "annotator" in rows else rows.assign(annotator=UNNAMED)
+    part = Part(source, layout, rows, roles | used)
+    cells = {question: answers.answers_in(columns, own) for question, own in found.items()}
+    return with_answers(part, cells) if cells else part
 
 
-def _with_item_roles(source: Source, options: ReadOptions) -> Columns:
-    columns = Columns(source.name, source.table)
-    columns.take_named(
-        annotator=options.annotator,
-        label=options.label,
-        item=options.item,
-        question=options.question_column,
-    )
-    find_item_roles(columns, options)
-    return columns
-
-
-def _read_long(source: Source, columns: Columns, options: ReadOptions) -> Part | None:
-    find_question_column(columns, options)
-    answers = find_answers(columns, options)
-    if not answers and "label" not in columns.taken:
-        return None
-    rows = rows_by_role(columns, leave=[name for one in answers.values() for name in one.columns])
-    part = Part(source, "long", rows, dict(columns.taken))
-    if time := find_time(columns, options):
-        part.rows["time"], part.columns["time"] = columns.table[time], time
-    return with_answers(part, {q: one.cells for q, one in answers.items()}) if answers else part
-
-
-def _may_be_wide(columns: Columns, options: ReadOptions) -> bool:
-    is_told = options.annotator or options.annotator_columns or options.counts
-    is_long = options.format == "long" or "label" in columns.taken or columns.usual("annotator")
-    named = any(columns.resolve(name) for name in options.named_questions)
-    return not (is_told or is_long or named)
-
-
-def _wide_columns(columns: Columns, options: ReadOptions) -> list[str]:
-    if options.annotator_columns is not None:
-        return wide.named_columns(columns, options.annotator_columns)
-    if options.format == "wide":
-        found = wide.find_columns(columns)
-        if not found:
-            raise missing_column(columns.file, "annotator_columns", columns.table.columns)
-        return found
-    if options.format == "long" or options.annotator or options.label or options.counts:
-        return []
-    has_question_column = any(names.key(name) == "question" for name in columns.table)
-    people = columns.usual("annotator")
-    if (people and columns.usual("label")) or (options.questions and not has_question_column):
-        return []
-    found = wide.find_columns(columns, only_by_name=bool(people))
-    if len(found) < 2:
-        return []
-    wide.refuse_doubtful_people(columns, found)
-    return found
-
-
-def _annotator_candidates(columns: Columns) -> list[str]:
-    found = columns.usual("annotator") or [
-        name
-        for name in columns.free
-        if names.PEOPLE & set(names.words(name))
-        and not names.is_remark(name)
-        and not names.ATTRIBUTES & set(names.words(name))
-    ]
-    # An id and a name for the same people are one reading.
-    alike = (columns.determines(found[0], c) and columns.determines(c, found[0]) for c in found[1:])
-    return found[:1] if all(alike) else found
-
-
-def _refuse_unknown_voters(columns: Columns, part: Part) -> None:
-    """Where texts repeat, a column that tells the repeats apart probably says who voted."""
-    keys = [columns.taken[role] for role in ("item", "text", "question") if role in columns.taken]
-    table = columns.table
-    repeats = table.duplicated(keys).sum() if keys else 0
-    for name in columns.free if repeats >= max(len(table) / 5, 1) else ():
-        is_unused = DETAIL + name in part.rows and name != part.columns.get("time")
-        is_few = 1 < table[name].nunique() <= max(len(table) / 2, 2)
-        tells_apart = table.duplicated([*keys, name]).sum() <= repeats / 10
-        if is_unused and is_few and tells_apart and not is_about_the_text(name):
-            raise AnnoBERTError(
-                f"{columns.file} has several rows for each text, and no column that is known to "
-                f"say who voted. If {quoted(name)} does, use {option('annotator', name)}. If the "
-                f"votes have no ids, use {option('annotator_from', 'none')}."
-            )
-
-
-def _read_texts(source: Source, columns: Columns) -> Part:
+def read_texts(source: Source, columns: Columns, options: ReadOptions) -> Part:
     """Beside a file of votes, a label that nobody is named for is the item's gold."""
+    _take_roles(columns, options)
+    columns.taken.pop("annotator", None)  # The people in a file of texts may well be its authors.
     if "label" not in columns.taken and "gold" not in columns.taken:
-        columns.take_one("label", [n for n in columns.usual("label") if columns.is_categorical(n)])
+        columns.take_one("label", [n for n in columns.usual("label") if columns.is_closed(n)])
     roles = dict(columns.taken)
     if "label" in columns.taken:
         columns.taken.setdefault("gold", columns.taken.pop("label"))
     return Part(source, "texts", rows_by_role(columns), roles)
+
+
+def _reshaped(source: Source, columns: Columns, options: ReadOptions) -> tuple[Columns, str, Roles]:
+    """The table with a row for each voter, its layout, and the columns that went into that."""
+    told = "counts" if options.counts else "wide" if options.annotator_columns else options.format
+    wanted = options.counts or options.annotator_columns or options.named_questions
+    named = [name for name in map(columns.resolve, wanted) if name]
+    columns.take_named(text=options.text, annotator=options.annotator)
+    for layout, reshape in (("lists", reshaping.from_lists), ("survey", from_survey)):
+        if told in (None, layout) and (result := reshape(columns, options)):
+            return _with_voter(result, options), layout, {}
+    columns.reserved = named
+    _take_roles(columns, options)
+    if "text" not in columns.taken and not columns.is_joined:
+        worded = [{"text": name} for name in columns.free if columns.mostly(name, ".* .*")]
+        error = missing_column(source.name, "text", source.table, options.text)
+        advice = f"{error} If the texts are in another file, give that too."
+        raise Doubt(advice, worded) if worded and not options.text else AnnoBERTError(advice)
+    answers.ask_about_fillers(columns, options)
+    is_long = not told and bool(named or {"label", "annotator"} & columns.taken.keys())
+    if told in (None, "slots", "wide") and not is_long:
+        columns.reserved = ()
+        slots, who = wide.find_slots(columns, options, is_told=told == "slots")
+        inside = {name for own in slots.values() for name in own.values()}
+        if slots and (told != "wide" or (who and inside.issuperset(named))):
+            columns = reshaping.stacked(columns, slots, None if who else "annotator", options)
+            columns.take_named(annotator=who)
+            return _with_voter(columns, options), "slots", {"slots": ", ".join(slots)}
+    if told not in ("counts", "wide"):
+        who = _with_voter(columns, options).taken.get("annotator", "")
+        is_long |= bool(who and (columns.usual("label") or columns.tells_apart(who)))
+        if told or is_long or (options.questions and "question" not in columns.taken):
+            return columns, "long", {}
+    if told != "wide" and (counted := named or wide.find_counts(columns)):
+        columns.taken.pop("annotator", None)
+        classes = {name: wide.class_counted(name) for name in counted}
+        columns = reshaping.from_counts(columns, classes, source.unit)
+        return columns, "counts", {"counts": ", ".join(counted)}
+    if not (people := named or wide.find_people(columns, options)):
+        return columns, "long", {}
+    # In a JSON object of votes, `votes.ann` is Ann's.
+    prefix = people[0].rpartition(".")[0] + "."
+    is_nested = source.grid is None and all(name.startswith(prefix) for name in people)
+    slots = {name.removeprefix(prefix * is_nested): {f"{MADE}label": name} for name in people}
+    columns = reshaping.stacked(columns, slots, "annotator", options)
+    return columns, "wide", {"annotators": ", ".join(people)}
+
+
+def _take_roles(columns: Columns, options: ReadOptions) -> None:
+    columns.take_named(label=options.label, question=options.question_column)
+    columns.take_named(annotator=options.annotator, item=columns.taken.get("item", options.item))
+    find_item_roles(columns, options)
+    _find_item_id(columns)
+    answers.find_question_column(columns, options)
+
+
+def _with_voter(columns: Columns, options: ReadOptions) -> Columns:
+    _take_roles(columns, options)
+    if "annotator" not in columns.taken and not options.annotator:
+        answers.find_voter(columns, options)
+    return columns
+
+
+def _find_item_id(columns: Columns) -> None:
+    """An id that many texts share is a thread's, a template's or a person's."""
+    text = columns.taken.get("text")
+    found = [] if "item" in columns.taken else columns.usual("item")
+    if text:
+        shared = {name: columns.repeats(name) - columns.repeats(name, text) for name in found}
+        found = [n for n in found if shared[n] <= max(2, len(columns.distinct(n)) * 0.3)]
+        found = sorted(found, key=shared.__getitem__)[:1]
+    columns.take_one("item", found)
+
+
+def _forget_row_numbers(columns: Columns, options: ReadOptions) -> None:
+    """An id that never repeats, while people share the texts, is the vote's and not the text's."""
+    item, text, who = map(columns.taken.get, ("item", "text", "annotator"))
+    if item and text and not options.item and not columns.repeats(item):
+        share = columns.repeats(text) / len(columns.table)
+        is_bare = names.key(item) in names.USUAL["item"][-1]
+        if (is_bare and share > 0.1) or (who and share > 0.4 and not columns.repeats(text, who)):
+            del columns.taken["item"]

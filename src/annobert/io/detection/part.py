@@ -10,6 +10,7 @@ from annobert.io.detection.columns import Columns
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 
+LAYOUTS = ("long", "wide", "slots", "lists", "survey", "counts")
 ROLES = (
     *("item", "text", "context", "annotator", "question", "label", "gold", "split", "group"),
     *("time", "skip", "is_positive", "overrules"),
@@ -56,6 +57,10 @@ class Part:
     def has_votes(self) -> bool:
         return "label" in self.rows
 
+    @property
+    def is_answered(self) -> bool:
+        return "questions" in self.columns or bool(self.rows["label"].ne("").any())
+
 
 def find_item_roles(columns: Columns, options: ReadOptions) -> None:
     """Take the columns that describe an item: its text, context, gold and split."""
@@ -63,9 +68,9 @@ def find_item_roles(columns: Columns, options: ReadOptions) -> None:
     named["group"] = options.groups if isinstance(options.groups, str) else None
     columns.take_named(**named)
     for role in ("context", "gold", "split", "group"):
-        if named[role] is None:
+        if named[role] is None and role not in columns.taken:
             columns.take_one(role, columns.usual(role))
-    if options.text is None and not _take_dialogue(columns):
+    if options.text is None and "text" not in columns.taken and not _take_dialogue(columns):
         columns.take_one("text", columns.texts())
 
 
@@ -73,9 +78,7 @@ def _take_dialogue(columns: Columns) -> bool:
     """Of a dialogue's turns in columns, the user's last is judged, and the rest are its context."""
     judged = [name for name in columns.free if names.key(name) == "user"]
     earlier = [n for n in columns.free if _EARLIER_TURNS.intersection(names.words(n))]
-    earlier = [
-        name for name in earlier if columns.is_prose(name) or not columns.is_categorical(name)
-    ]
+    earlier = [name for name in earlier if columns.is_prose(name) or not columns.is_closed(name)]
     earlier = [name for name in earlier if not names.is_bookkeeping(name)]
     if columns.usual("text") or len(judged) != 1 or not earlier or not columns.is_prose(judged[0]):
         return False
@@ -86,33 +89,6 @@ def _take_dialogue(columns: Columns) -> bool:
         turns = first.str.cat(rest, sep="\n") if rest else first
         columns.table = columns.table.drop(columns=earlier).assign(**{joined: turns})
     return True
-
-
-def find_time(columns: Columns, options: ReadOptions) -> str | None:
-    if options.time is not None:
-        return columns.resolve(options.time)
-    found = (n for tier in names.VOTE_TIMES for n in columns.free if names.key(n) in tier)
-    return next((name for name in found if columns.is_time(name)), None)
-
-
-def find_item_id(columns: Columns, options: ReadOptions) -> None:
-    if "item" in columns.taken:
-        return
-    candidates = columns.usual("item")
-    text = columns.taken.get("text")
-    if text and len(candidates) > 1:
-        # A thread's or a template's id is shared by different texts.
-        candidates = [c for c in candidates if columns.determines(c, text)][:1]
-    if text and "annotator" in columns.taken:
-        candidates = [c for c in candidates if not _numbers_rows(columns, c, text)]
-    columns.take_one("item", candidates)
-
-
-def _numbers_rows(columns: Columns, column: str, text: str) -> bool:
-    """A bare `id` that never repeats, while the texts do, is the vote's and not the text's."""
-    table = columns.table
-    is_bare = names.key(column) in names.USUAL["item"][-1]
-    return is_bare and table[column].is_unique and table[text].duplicated().mean() > 0.1
 
 
 def rows_by_role(columns: Columns, leave: Collection[str] = ()) -> pd.DataFrame:

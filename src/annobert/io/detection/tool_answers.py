@@ -2,23 +2,25 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from annobert.data.cells import cell
-from annobert.errors import AnnoBERTError, listed, option, quoted
+from annobert.errors import listed, unknown
 from annobert.io import names
 from annobert.io.detection.columns import Columns
 from annobert.io.detection.part import Part, find_item_roles, rows_by_role, with_answers
+from annobert.io.doubt import Doubt
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source, flat_table
 
+# For each row: its annotator and skip, and perhaps item and time; its answers; its item's fields.
+Tables = tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]
 
-@dataclass
-class Answer:
+
+class Answer(NamedTuple):
     """One person's work on one item. A question's value is a label or a list of ticked choices."""
 
     row: int
@@ -34,37 +36,23 @@ def from_answers(
     source: Source, format: str, answers: Sequence[Answer], options: ReadOptions
 ) -> Part:
     """For exports of records."""
-    rows = [answer.row for answer in answers]
-    about = {
-        role: [cell(getattr(answer, role)) for answer in answers]
-        for role in ("item", "annotator", "skip", "time")
-    }
-    return from_tables(
-        source,
-        format,
-        options,
-        about=pd.DataFrame(about, index=rows, dtype=str),
-        questions=flat_table((answer.questions for answer in answers), rows),
-        fields=flat_table((answer.fields for answer in answers), rows),
-    )
+    rows, roles = [answer.row for answer in answers], ("item", "annotator", "skip", "time")
+    about = {role: [cell(getattr(answer, role)) for answer in answers] for role in roles}
+    questions = flat_table((answer.questions for answer in answers), rows)
+    fields = flat_table((answer.fields for answer in answers), rows)
+    tables = pd.DataFrame(about, index=rows, dtype=str), questions, fields
+    return from_tables(source, format, options, tables)
 
 
-def from_tables(
-    source: Source,
-    format: str,
-    options: ReadOptions,
-    *,
-    about: pd.DataFrame,
-    questions: pd.DataFrame,
-    fields: pd.DataFrame,
-) -> Part:
-    """For exports of rows. `about` has the annotator and skip, and perhaps item and time."""
+def from_tables(source: Source, format: str, options: ReadOptions, tables: Tables) -> Part:
+    """For exports of rows."""
+    about, questions, fields = tables
     columns = Columns(source.name, _with_named(source, fields, options))
     columns.take_named(item=options.item, annotator=options.annotator)
     find_item_roles(columns, options)
     if "text" not in columns.taken and options.text is None:
         free = [name for name in columns.free if not names.is_bookkeeping(name)]
-        columns.take_one("text", [n for n in free if columns.values(n).str.contains(" ").any()])
+        columns.take_one("text", [n for n in free if " " in "".join(columns.values(n))])
     rows = rows_by_role(columns)
     for role in about:
         if role not in rows and (role == "annotator" or about[role].ne("").any()):
@@ -102,7 +90,7 @@ def _unprefixed(name: str) -> str:
 
 def _choose_questions(source: Source, questions: pd.DataFrame, options: ReadOptions) -> list[str]:
     columns = Columns(source.name, questions)
-    answered = [name for name in questions if not columns.values(name).empty]
+    answered = [name for name in questions if questions[name].str.strip().ne("").any()]
     if not answered:
         return []
     closed = [name for name in answered if not columns.is_free_text(name)] or answered
@@ -114,15 +102,10 @@ def _choose_questions(source: Source, questions: pd.DataFrame, options: ReadOpti
     if options.label is not None:
         if question := _resolve(columns, options.label):
             return [question]
-        raise AnnoBERTError(
-            f"{source.name} has no question {quoted(options.label)}. Its questions are "
-            f"{listed(answered)}."
-        )
+        raise unknown(f"question in {source.name}:", options.label, answered)
     if len(closed) > 1:
-        raise AnnoBERTError(
-            f"{source.name} holds several questions: {listed(closed, 20)}. Read them all with "
-            f"{option('questions', 'all')}, or choose one, as in {option('label', closed[0])}."
-        )
+        ways = [{"questions": "all"}, *({"label": name} for name in closed[:3])]
+        raise Doubt(f"{source.name} holds several questions: {listed(closed, 20)}.", ways)
     return closed
 
 
@@ -163,34 +146,26 @@ def person(value: Any) -> str:
 
 
 def split_by_variation(
-    source: Source,
-    table: pd.DataFrame,
-    items: pd.Series,
-    options: ReadOptions,
-    asked: Sequence[str] = (),
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+    source: Source, table: pd.DataFrame, about: pd.DataFrame, options: ReadOptions, *asked: str
+) -> Tables:
     """The questions and the item's own fields, where an export does not mark which is which.
 
     A column that varies within an item is a question. Where none with classes does, any might be.
     """
     columns = Columns(source.name, table)
-    columns.take_named(label=options.label)
     # A spreadsheet may turn a space into a no-break one, in one copy of a text.
-    spaced = table.apply(
-        lambda cells: cells.str.replace("[\\s\u00a0]+", " ", regex=True).str.strip()
-    )
-    varies = spaced.groupby(items).nunique().gt(1).any()
-    asked = [*asked, *filter(None, map(columns.resolve, options.named_questions))]
-    questions = [
-        name
-        for name in table
-        if name in asked or name == columns.taken.get("label") or varies[name]
-    ]
-    if not any(columns.is_categorical(name) for name in questions):
+    varies = table.apply(single_spaced).groupby(about["item"]).nunique().gt(1).any()
+    named = {*asked, *map(columns.resolve, (options.label, *options.named_questions))}
+    questions = [name for name in table if name in named or varies[name]]
+    if not any(columns.is_closed(n) and not names.is_bookkeeping(n) for n in questions):
         rest = Columns(source.name, table.drop(columns=questions))
         find_item_roles(rest, options)
-        questions += [name for name in rest.free if rest.is_categorical(name)]
-    return table[questions], table.drop(columns=questions)
+        questions += [n for n in rest.free if rest.is_closed(n) and not names.is_bookkeeping(n)]
+    return about, table[questions], table.drop(columns=questions)
+
+
+def single_spaced(texts: pd.Series) -> pd.Series:
+    return texts.str.replace("[\\s\u00a0]+", " ", regex=True).str.strip().str.normalize("NFC")
 
 
 def gather_ticks(questions: pd.DataFrame) -> pd.DataFrame:

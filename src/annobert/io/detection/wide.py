@@ -1,196 +1,216 @@
-"""Wide tables: telling annotators' columns from the rest, and turning them into votes."""
+"""Columns side by side: whether they are people, questions, counts or slots."""
 
 import re
-from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
-from annobert.data import labels
-from annobert.errors import AnnoBERTError, listed, option
+from annobert.data.labels import label_key, yes_or_no
+from annobert.errors import listed
 from annobert.io import names
-from annobert.io.detection.answer_columns import one_hot_sets
-from annobert.io.detection.columns import Columns, missing_column
-from annobert.io.detection.counts import find_count_columns
-from annobert.io.detection.name_kinds import (
-    is_category,
-    is_named_for_a_voter,
-    is_person,
-    is_summary,
-)
-from annobert.io.detection.part import Part, rows_by_role
+from annobert.io.detection.answers import answer_columns, one_hot_sets
+from annobert.io.detection.columns import NUMBER, ROWS_TO_TELL, Columns
+from annobert.io.detection.reshaping import WHOLE, Slots
+from annobert.io.doubt import Doubt, Way
 from annobert.io.read_options import ReadOptions
-from annobert.io.sources.source import Source
 
-# Raters of one question agree at least this much, and say yes about as often as each other.
-_LEAST_CORRELATION = 0.2
-_MOST_RATE_RATIO = 3
-_ROWS_TO_TELL = 20
-# What people type in the cells that are not theirs to fill.
-_DASHES = frozenset({"-", "--", "\u2013", "\u2014"})
-
-
-def named_columns(
-    columns: Columns, wanted: Sequence[str], role: str = "annotator_columns"
-) -> list[str]:
-    """Those of the user's columns that this file has. A file of texts beside it has none."""
-    found = {name: columns.resolve(name) for name in wanted}
-    missing = [name for name, column in found.items() if column is None]
-    if 0 < len(missing) < len(found):
-        raise missing_column(columns.file, role, columns.table.columns, missing[0])
-    return [column for column in found.values() if column]
+# Raters of one question agree somewhat. Different questions may agree well, but are not copies.
+_SOMEWHAT, _WELL, _COPIES = 0.2, 0.5, 0.85
+_ROWS_FOR_RATES = 20
+_TOTALS, _OF_VOTES = names.COUNTS | {"of", "sum", "all"}, names.PEOPLE | names.LABELS
+_OTHER_COUNTS = re.compile(r"(?i)word|char|token|like|repl|retweet|share|view|\bup|down|judg|annot")
+_NUMBERED = rf"(?i)\D*?((?:{'|'.join(names.PEOPLE)})[ _]?\d+|(?<![a-z])[a-z]{{1,3}}\d+|\d+)\D*"
+# Where a name has its slot: in brackets, as a number anywhere, or as the last or first word.
+_SLOTS = (r".+[(\[](.+)[)\]]", _NUMBERED, r".+[ _.:-]([^ _.:-]+)", r"([^ _.:-]+)[ _.:-].+")
 
 
-def find_columns(columns: Columns, *, only_by_name: bool = False) -> list[str]:
-    """The columns that draw on one set of labels, and are not summaries, counts or categories."""
-    if slots := _slots(columns):
-        return list(slots)
-    candidates = [
-        name
-        for name in columns.free
-        if not is_summary(name) and names.key(name) not in names.USUAL["label"][0]
-        if not names.is_remark(name)
-    ]
-    others = _not_people(columns, candidates)
-    candidates = [name for name in candidates if name not in others]
-    by_name = [n for n in candidates if is_named_for_a_voter(n) and not names.is_bookkeeping(n)]
-    families = _sharing_labels(columns, [n for n in candidates if columns.is_categorical(n)])
-    if len(by_name) > 1:
-        _refuse_mixed(columns, by_name, [f for f in families if set(f) & set(by_name)])
-        return [name for name in by_name if not columns.is_free_text(name)]
-    if only_by_name:
+def find_counts(columns: Columns) -> list[str]:
+    """Whole numbers that add up to a total's column or to the same sum, or are named as counts."""
+    free = [*columns.free, *filter(None, [columns.taken.get("annotator")])]
+    whole = [name for name in columns.table if name in free and columns.mostly(name, WHOLE)]
+    totals = [n for n in whole if all(w in _TOTALS or w[:-1] in _OF_VOTES for w in names.words(n))]
+    parts = [n for n in whole if n not in totals and not _is_rater(class_counted(n))][:40]
+    # Beside the raters' own columns, counts only sum them up.
+    if len(parts) < 2 or sum(_is_rater(n) and class_counted(n) == n for n in columns.free) > 1:
         return []
-    people = [n for n in candidates if is_person(n) and not names.is_bookkeeping(n)]
-    people = [n for n in people if columns.is_categorical(n) or columns.values(n).empty]
-    families = [family for family in families if len(family) > 1]
-    if len(families) > 1:
-        raise _ask(columns, families[0], families[1])
-    if not families:  # In a small sheet, no two people may have used the same label.
-        return people if len(people) > 1 and not columns.usual("label") else []
-    if others_too := [n for n in people if n not in families[0] and len(columns.values(n))]:
-        raise _ask(columns, [*families[0], *others_too], families[0])
-    return families[0]
+    cells = {name: np.nan_to_num(columns.numbers(name)[:2000]) for name in (*parts, *totals)}
+
+    def fit(chosen: list[str]) -> float:
+        """The share of rows that add up. A steady sum counts if votes move between the classes."""
+        counts = np.column_stack([cells[name] for name in chosen])
+        sums = counts.sum(axis=1)
+        is_usual = sums == np.sort(sums)[len(sums) // 2]
+        is_steady = len(sums) >= ROWS_TO_TELL and np.ptp(counts[is_usual], axis=0).max() > 1
+        # `total` and `sum` are also what a sheet calls the sum of its raters' ratings.
+        shares = [np.mean(sums == cells[n]) for n in totals if names.key(n) not in ("total", "sum")]
+        are_counts = len(chosen) > 1 and counts.min() == 0 and counts.max() > 1
+        return max([is_usual.mean() * is_steady, *shares]) * are_counts
+
+    named = [name for name in parts if class_counted(name) != name]
+    runs = [parts[start:end] for start, end in combinations(range(len(parts) + 1), 2)]
+    runs += [[name for name in parts if name != other] for other in parts] + [named or parts]
+    if fit(best := max(runs, key=lambda run: (fit(run), len(run)))) >= 0.8:
+        return best
+    return named if named[1:] and not _OTHER_COUNTS.search(" ".join(named)) else []
 
 
-def _not_people(columns: Columns, candidates: list[str]) -> set[str]:
-    """Counts, one-hot columns, categories, and `label_x` columns with classes of their own."""
-    closed = [name for name in candidates if columns.is_categorical(name)]
-    found = set(find_count_columns(columns)).union(*one_hot_sets(columns, closed).values())
-    for family in _sharing_labels(columns, closed):
-        categories = [name for name in family if is_category(name) and not is_person(name)]
-        if sum(map(is_person, family)) > 1:
-            found.update(categories)
-        elif 2 * len(categories) >= len(family) and (len(categories) > 1 or len(family) == 1):
-            found.update(family)
-    prefixed = [n for n in closed if is_named_for_a_voter(n) and not is_person(n)]
-    answers = [_answers(columns, name) for name in prefixed]
-    if not any(_are_one_scale(*pair) for pair in combinations(answers, 2)):
-        found.update(prefixed if len(prefixed) > 1 else ())
-    return found
+def class_counted(name: str) -> str:
+    """`hate` from `count_hate` or `hate_votes`."""
+    rest = [word for word in names.words(name) if word not in names.COUNTS]
+    return "_".join(rest) if 0 < len(rest) < len(names.words(name)) else name
 
 
-def _answers(columns: Columns, name: str) -> set[str]:
-    """Its labels, with every way to say yes or no as one."""
-    keys = set(map(labels.label_key, columns.values(name).unique())) - labels.PLACEHOLDERS
-    return keys | {labels.yes_or_no(key) or key for key in keys if columns.is_binary(name)}
+def find_people(columns: Columns, options: ReadOptions) -> list[str]:
+    """The columns that are each one person's votes. Where names and values leave doubt, ask."""
+    asked = [name for name in answer_columns(columns) if not names.is_source(name)]
+    one_hot = {name for members in one_hot_sets(columns, asked).values() for name in members}
+    asked = [name for name in asked if name not in one_hot]
+    stated = [name for name in asked if names.key(name) in names.LABELS]
+    families = [f for f in columns.families([n for n in asked if n not in stated]) if f[1:]]
+    # Somebody may have left their whole column empty.
+    named = [n for n in columns.free if (n in asked or not columns.values(n)) and _is_rater(n)]
+    if not named[1:] and (not families or "annotator" in columns.taken):
+        return []
+    kin = [name for family in families if set(family) & set(named) for name in family]
+    kin = [n for n in kin if n in named or not names.is_category(n) or _votes_as(columns, n, named)]
+    people = [n for n in columns.free if n in named or n in kin] if named[1:] else families[0]
+    voted = [name for name in people if name in asked]
+    if options.format or len(voted) < 2:
+        return people
+    agreement, unevenness = columns.agreement(voted), _unevenness(columns, voted)
+    is_alike, rows = _is_alike(columns, voted), len(columns.table)
+    is_apart = rows >= ROWS_TO_TELL and len(columns.families(voted)) > 1
+    if people == named and not is_apart and (unevenness <= 3 or agreement > _SOMEWHAT / 2):
+        return people
 
+    numbers = np.column_stack([columns.numbers(name) for name in voted])
+    may_count = bool(np.all(numbers % 1 == 0) and numbers.min() == 0 and numbers.max() > 1)
+    are_counts = may_count and numbers.any(axis=1).mean() > 0.9 and agreement < 0
+    are_categories = 2 * sum(map(names.is_category, people)) >= len(people)
+    said = frozenset().union(*map(columns.answers, voted))
+    verdicts = [*stated, *filter(None, [columns.taken.get("gold")])]
+    is_beside = options.gold or (verdicts and not said & columns.answers(verdicts[0]))
+    is_disguised = unevenness < 1.6 and agreement >= (_SOMEWHAT if rows >= 60 else _WELL)
+    # People vote once on an item, so where a text has many rows, each row is a voter.
+    is_long = columns.repeats(*columns.subject) >= rows / 3 or (is_beside and not is_alike)
+    if not (named[1:] or are_counts) and (is_long or (are_categories and not is_disguised)):
+        return []
 
-def _are_one_scale(one: set[str], other: set[str]) -> bool:
-    are_ratings = all(labels.number(key) is not None for key in one | other)
-    return bool(one & other) and (are_ratings or 2 * len(one & other) >= min(len(one), len(other)))
-
-
-def refuse_doubtful_people(columns: Columns, found: list[str]) -> None:
-    """Ask where neither the names nor the values show that these columns are people."""
-    if 2 * sum(is_person(name) or is_named_for_a_voter(name) for name in found) >= len(found):
-        return
-    cells = columns.table[found].head(5000)
-    numbers = cells.apply(pd.to_numeric, errors="coerce").astype(float)
-    if all(map(columns.is_binary, found)):
-        numbers = pd.DataFrame({n: columns.is_yes(n) for n in found}).head(5000).astype(float)
-    is_full = len(cells) >= _ROWS_TO_TELL and cells.ne("").all(axis=None)
-    is_unlike = False
-    if is_full and numbers.notna().all(axis=None):
-        correlations = numbers.corr().fillna(0).to_numpy()[np.triu_indices(len(found), 1)]
-        rates = numbers.mean() - numbers.min(axis=None)
-        is_unlike = correlations.mean() < _LEAST_CORRELATION
-        is_unlike |= rates.max() > _MOST_RATE_RATIO * rates.min() and correlations.mean() < 0.4
-    if is_unlike or any(map(is_category, found)):
-        may_count = numbers.max(axis=None) > 1 and numbers.min(axis=None) == 0
-        counts = f" If they count votes by class, use {option('counts', found)}." * bool(may_count)
-        raise AnnoBERTError(
-            f"{columns.file}: {listed(found)} could be questions about each text, or people who "
-            f"answered one question. For questions, use {option('questions', found)}. For "
-            f"people, use {option('annotator_columns', found)}.{counts}"
-        )
-
-
-def _sharing_labels(columns: Columns, candidates: list[str]) -> list[list[str]]:
-    families: list[tuple[set[str], list[str]]] = []
-    for name in candidates:
-        keys = _answers(columns, name)
-        related = [family for family in families if family[0] & keys]
-        families = [family for family in families if not family[0] & keys]
-        members = [member for family in related for member in family[1]]
-        families.append((keys.union(*(family[0] for family in related)), [*members, name]))
-    return [sorted(members, key=candidates.index) for _, members in families]
-
-
-def _refuse_mixed(columns: Columns, by_name: list[str], families: list[list[str]]) -> None:
-    """Ask when the columns' names and their values do not point to the same annotators."""
-    large = [family for family in families if len(family) > 1]
-    if len(large) > 1:
-        raise _ask(columns, large[0], large[1])
-    if large and set(large[0]) - set(by_name):
-        raise _ask(columns, [name for name in large[0] if name in by_name], large[0])
-
-
-def _ask(columns: Columns, one: list[str], other: list[str]) -> AnnoBERTError:
-    return AnnoBERTError(
-        f"{columns.file}: the annotators' columns could be {listed(one)}; or {listed(other)}. "
-        f"Name them, as in {option('annotator_columns', one)}. If they are questions and not "
-        f"people, use {option('questions', list(dict.fromkeys([*one, *other])))}."
+    is_series = "".join(people).upper() == "ABCDEFGHIJ"[: len(people)]
+    is_series |= all(n.isdigit() or names.LABELS.intersection(names.words(n)[:-1]) for n in people)
+    is_patchy = np.mean([columns.codes(name) < 0 for name in voted]) > 0.1
+    has_sign = is_series or is_patchy or named or _in_words(said) or agreement >= _COPIES
+    is_whole = all(2 * len(columns.answers(name)) > len(said) for name in voted)
+    is_sure = (is_alike and has_sign and (is_whole or rows < _ROWS_FOR_RATES)) or (
+        is_series and rows < _ROWS_FOR_RATES
     )
+    has_slots = bool(find_slots(columns, options, is_told=True)[0])
+    # Beside `rater_1` and `rater_2`, a column with another kind of name may be anything.
+    is_mixed = any(_OF_VOTES.intersection(names.words(name)) for name in named) or len(families) > 1
+    is_mixed = is_mixed or has_slots or not all(_follows(columns, name, voted) for name in stated)
+    if is_sure and not (are_categories or is_mixed or is_apart):
+        return people
+    ways: list[Way] = [{"annotator_columns": n} for n in (people, named, *families[:2]) if n[1:]]
+    is_likelier = (is_alike or named[1:] or _in_words(said)) and not (are_categories or is_apart)
+    ways.insert(len(ways) if is_likelier else 0, {"questions": asked})
+    ways.insert(0 if are_counts else len(ways), {"counts": voted} if may_count else {})
+    ways.insert(0 if is_apart else len(ways), {"format": "slots"} if has_slots else {})
+    ways += [way for n in stated[:1] for way in ({"label": n}, {"annotator_columns": [n, *people]})]
+    ways += [{"annotator": name} for name in columns.usual("annotator")]
+    problem = "could be people who answered one question, or questions about each text."
+    raise Doubt(f"{columns.file}: {listed(people)} {problem}", ways)
 
 
-def _slots(columns: Columns) -> dict[str, str]:
-    """Label columns with the column that says who filled them: label_1 with annotator_1."""
-    voters, votes = {}, {}
-    for name in columns.free:
-        stem, digits = re.sub(r"\d", "", names.key(name)), re.sub(r"\D", "", name)
-        if digits and stem in names.USUAL["annotator"][1]:
-            voters[digits] = name
-        elif digits and stem in names.USUAL["label"][0]:
-            votes[digits] = name
-    return {votes[slot]: voters[slot] for slot in votes} if votes.keys() == voters.keys() else {}
+def _is_rater(name: str) -> bool:
+    is_about_one = names.is_bookkeeping(name) or names.ATTRIBUTES.intersection(names.words(name))
+    return names.is_person(name) and names.key(name) not in names.KNOWN and not is_about_one
 
 
-def read_wide(source: Source, columns: Columns, voters: list[str], options: ReadOptions) -> Part:
-    slots = _slots(columns)
-    if "gold" not in columns.taken and options.gold is None:
-        columns.take_one("gold", [name for name in columns.usual("label") if name not in voters])
-    items = rows_by_role(columns, leave=(*voters, *slots.values()))
-    mapped = {labels.label_key(label) for label in options.label_map or ()}
-    # In a JSON object of votes, `votes.ann` is Ann's.
-    prefix = voters[0].rpartition(".")[0] + "."
-    is_nested = source.grid is None and all(name.startswith(prefix) for name in voters)
-    positions, votes = [], []
-    unvoted = np.ones(len(items), dtype=bool)
-    for name in voters:
-        cells = source.table[name].str.strip()
-        filled = (cells.ne("") & ~cells.isin(list(_DASHES - mapped))).to_numpy()
-        unvoted &= ~filled
-        vote = pd.DataFrame({"label": cells[filled]})
-        own_name = name.removeprefix(prefix) if is_nested else name
-        vote["annotator"] = source.table[slots[name]][filled] if name in slots else own_name
-        is_placeholder = vote["label"].str.casefold().isin(list(labels.PLACEHOLDERS - mapped))
-        vote["skip"] = ("'" + vote["label"] + "' marks an empty cell").where(is_placeholder, "")
-        positions.append(np.flatnonzero(filled))
-        votes.append(vote)
-    positions.append(np.flatnonzero(unvoted))
-    votes.append(pd.DataFrame("", items.index[unvoted], ["label", "annotator", "skip"], dtype=str))
-    stacked = pd.concat(votes)
-    rows = items.iloc[np.concatenate(positions)].assign(**{c: stacked[c].array for c in stacked})
-    roles = columns.taken | {"annotators": ", ".join(voters)}
-    return Part(source, "wide", rows.sort_index(kind="stable"), roles)
+def _votes_as(columns: Columns, name: str, raters: list[str]) -> bool:
+    is_alike = _in_words(columns.answers(name)) or columns.agreement([name, raters[0]]) >= _SOMEWHAT
+    return is_alike and not _follows(columns, name, raters)
+
+
+def _follows(columns: Columns, name: str, raters: list[str]) -> bool:
+    """A verdict on the raters' votes is theirs wherever they all agree. Another rater's is not."""
+    cells = columns.table[raters].head(2000)
+    is_agreed = cells.eq(cells.iloc[:, 0], axis=0).all(axis=1)
+    return not columns.table[name].head(2000).ne(cells.iloc[:, 0])[is_agreed].mean() > 0.02
+
+
+def _in_words(said: frozenset[str]) -> bool:
+    """Classes such as rude and fine belong to one question. Yes, no and numbers fit any."""
+    return not any(yes_or_no(one) or re.search(r"\d", one) for one in said)
+
+
+def _unevenness(columns: Columns, family: list[str]) -> float:
+    """How many times as often one column departs from the usual label as another does."""
+    said = [list(map(label_key, columns.values(name))) for name in family]
+    said = [own for own in said if len(own) >= _ROWS_FOR_RATES] or [[""]]
+    usual = max(sorted(set(said[0])), key=said[0].count)
+    rates = [(len(own) - own.count(usual) + 2) / len(own) for own in said]
+    return max(rates) / min(rates)
+
+
+def _is_alike(columns: Columns, family: list[str]) -> bool:
+    """Whether the columns are filled as raters of one question would fill them."""
+    is_even = len(columns.table) >= _ROWS_FOR_RATES and _unevenness(columns, family) <= 3
+    return columns.agreement(family) >= (_SOMEWHAT if is_even else _WELL)
+
+
+def find_slots(columns: Columns, options: ReadOptions, *, is_told: bool) -> tuple[Slots, str]:
+    """Columns named for a field and a rater or slot, and the field that says who filled each."""
+    closed = {n for n in columns.free if columns.is_closed(n) and not names.is_summary(n)}
+    closed.difference_update(*one_hot_sets(columns, sorted(closed)).values())
+    found: list[tuple[bool, float, Slots]] = []
+    for pattern in _SLOTS:
+        grid, titles = _grid(columns.free, pattern)
+        who = next((field for field, own in grid.items() if _say_who(columns, own)), "")
+        grid = {f: own for f, own in grid.items() if f == who or closed & set(own.values())}
+        shared = {slot for slot in titles if sum(slot in own for own in grid.values()) > 1}
+        grid = {field: own for field, own in grid.items() if shared.intersection(own)}
+        if sum(len(shared.intersection(own)) > 1 for own in grid.values()) < 2:
+            continue
+        slots = {t: {f: own[s] for f, own in grid.items() if s in own} for s, t in titles.items()}
+        slots = {title: own for title, own in slots.items() if own}
+        every = [name for own in slots.values() for name in own.values()]
+        is_one_family = not columns.families(every)[1:]
+        if who in grid and not (found and is_one_family):
+            return slots, who
+        alike = np.mean([_is_alike(columns, list(own.values())) for own in grid.values()])
+        are_asked = all(map(names.is_category, grid)) and not any(map(names.is_category, slots))
+        is_named = are_asked or all(one.isdigit() or names.is_person(one) for one in slots)
+        # `expert_1` beside `crowd_1` is one question, and so is `label_1` unless more is asked for.
+        is_wide = not options.questions and any(names.key(field) in _OF_VOTES for field in grid)
+        is_wide |= is_one_family and not are_asked and _is_alike(columns, every)
+        is_sure = (is_named or alike > 0.5) and not (is_wide or any(map(names.is_category, slots)))
+        found.append((bool(is_sure) and not columns.usual("annotator"), alike + is_named, slots))
+    is_sure, _, slots = max(found, key=lambda one: one[:2], default=(False, 0, {}))
+    return slots if is_sure or is_told else {}, ""
+
+
+def _grid(candidates: list[str], pattern: str) -> tuple[Slots, dict[str, str]]:
+    """The columns by field and slot, and each slot's name. `rater_1` and `1` are one slot."""
+    grid: Slots = {}
+    titles: dict[str, str] = {}
+    for match in filter(None, (re.fullmatch(pattern, name) for name in candidates)):
+        slot = re.sub(r"\D", "", match[1]) if pattern == _NUMBERED else match[1]
+        rest = (match[0][: match.start(1)], match[0][match.end(1) :])
+        field = "_".join(filter(None, (own.strip(" _.:-()[]") for own in rest)))
+        grid.setdefault(field or match[1].rstrip("0123456789 _"), {})[slot] = match[0]
+        titles.setdefault(slot, match[1])
+    return grid, titles
+
+
+def _say_who(columns: Columns, own: dict[str, str]) -> bool:
+    """Whether these columns hold ids, which recur, and of which a row has none twice."""
+    first, *others = own.values()
+    if not others or names.is_summary(first) or columns.is_prose(first) or columns.is_binary(first):
+        return False
+    rows = [[one for one in row if one] for row in columns.table[[first, *others]][:500].to_numpy()]
+    several, ids = [row for row in rows if row[1:]], [one for row in rows for one in row]
+    twice = sum(len(set(row)) < len(row) for row in several)
+    if (names.PEOPLE | names.IDS | {"user"}) & set(names.words(first)):
+        return twice < len(several) / 20
+    is_shown = len(several) >= ROWS_TO_TELL * (1 + 2 * columns.mostly(first, NUMBER))
+    return is_shown and not twice and len(set(ids)) < len(ids) / 2

@@ -3,16 +3,9 @@
 import pandas as pd
 
 from annobert.errors import AnnoBERTError
+from annobert.io.detection import tool_answers as tools
 from annobert.io.detection.part import UNNAMED, Part
-from annobert.io.detection.tool_answers import (
-    Answer,
-    column,
-    from_answers,
-    from_tables,
-    is_true,
-    reasons,
-    split_by_variation,
-)
+from annobert.io.detection.tool_answers import Answer, column, is_true, reasons
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source
 
@@ -28,54 +21,40 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, options: ReadOptions) -> Part:
     if "results" in source.fields and source.grid is None:
-        return from_answers(source, "appen", _judgments(source), options)
+        return tools.from_answers(source, "appen", _judgments(source), options)
     table = source.table
     if "_worker_id" not in table:
         return _aggregated(source, options)
-    about = pd.DataFrame(
-        {
-            "item": column(table, "_unit_id"),
-            "annotator": column(table, "_worker_id"),
-            "skip": reasons(
-                (is_true(column(table, "_golden")), "control question"),
-                (is_true(column(table, "_tainted")), "rejected"),
-            ),
-            "time": _month_first(column(table, "_created_at")),
-        }
-    )
+    is_control, is_rejected = is_true(column(table, "_golden")), is_true(column(table, "_tainted"))
+    about = pd.DataFrame({"item": table["_unit_id"], "annotator": table["_worker_id"]})
+    about["skip"] = reasons((is_control, "control question"), (is_rejected, "rejected"))
+    about["time"] = _month_first(column(table, "_created_at"))
     own = [name for name in table if name.startswith("_") or name.endswith(_ANSWER_KEYS)]
     # `orig_x` is what was uploaded under the name of the column `x`. Without one it is a field.
     own += [name for name in table if name.startswith("orig_") and name[5:] in table]
     keyed = [name for name in table if f"{name}_gold" in table]
-    rest = table.drop(columns=own)
-    questions, fields = split_by_variation(source, rest, about["item"], options, asked=keyed)
-    return from_tables(source, "appen", options, about=about, questions=questions, fields=fields)
+    tables = tools.split_by_variation(source, table.drop(columns=own), about, options, *keyed)
+    return tools.from_tables(source, "appen", options, tables)
 
 
 def _judgments(source: Source) -> list[Answer]:
     answers = []
     for row, unit in source.records.items():
-        fields = {
-            name: value
-            for name, value in unit["data"].items()
-            if not name.startswith("_") and not name.endswith(_ANSWER_KEYS)
-        }
+        own = [name for name in unit["data"] if name[:1] == "_" or name.endswith(_ANSWER_KEYS)]
+        fields = {name: value for name, value in unit["data"].items() if name not in own}
         for one in unit["results"].get("judgments") or [{}]:
             is_rejected = one.get("tainted") or one.get("rejected")
             skip = "control question" if one.get("golden") else "rejected" if is_rejected else ""
-            questions, time = one.get("data") or {}, one.get("created_at")
-            answers.append(
-                Answer(row, unit.get("id"), one.get("worker_id"), questions, fields, skip, time)
-            )
+            who, said, time = one.get("worker_id"), one.get("data") or {}, one.get("created_at")
+            answers.append(Answer(row, unit.get("id"), who, said, fields, skip, time))
     return answers
 
 
 def _month_first(times: pd.Series) -> pd.Series:
     """Appen's own order, unless a spreadsheet has rewritten the dates."""
     parsed = pd.to_datetime(times, format="%m/%d/%Y %H:%M:%S", errors="coerce")
-    return (
-        parsed.astype(str).where(times != "", "") if parsed.notna().eq(times != "").all() else times
-    )
+    is_own = parsed.notna().eq(times != "").all()
+    return parsed.astype(str).where(times != "", "") if is_own else times
 
 
 def _aggregated(source: Source, options: ReadOptions) -> Part:
@@ -91,7 +70,7 @@ def _aggregated(source: Source, options: ReadOptions) -> Part:
     own = [n for n in table if n.startswith("_") or n.endswith((":confidence", *_ANSWER_KEYS))]
     fields = table.drop(columns=[*own, *asked])
     options = options.model_copy(update={"label": options.label or options.gold, "gold": None})
-    part = from_tables(source, "appen", options, about=about, questions=table[asked], fields=fields)
+    part = tools.from_tables(source, "appen", options, (about, table[asked], fields))
     if "label" in part.columns:
         part.rows = part.rows.drop(columns=["annotator", "gold"], errors="ignore")
         part.rows = part.rows.rename(columns={"label": "gold"})

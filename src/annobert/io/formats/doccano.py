@@ -28,9 +28,8 @@ def recognises(source: Source) -> bool:
         return False
     columns = Columns(source.name, source.table)
     if "Comments" in fields:
-        is_own = (
-            bool({"text", "data"} & fields) or columns.values("Comments").str.startswith("[").all()
-        )
+        is_listed = all(one.startswith("[") for one in columns.values("Comments"))
+        is_own = bool({"text", "data"} & fields) or is_listed
     else:
         is_own = "data" in source.table and "text" not in fields
     return is_own and all(_is_author(columns, name) for name in columns.usual("annotator"))
@@ -54,9 +53,7 @@ def read(source: Source, options: ReadOptions) -> Part:
             f"these labels as agreed ones, add {option('format', 'long')} and "
             f"{option('gold', 'label')}."
         )
-    answers = [
-        one for row, record in source.rows().items() for one in _answers(source, row, record)
-    ]
+    answers = [one for row, own in source.rows().items() for one in _answers(source, row, own)]
     return from_answers(source, "doccano", answers, options)
 
 

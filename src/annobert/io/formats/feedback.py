@@ -15,17 +15,8 @@ VERSION = 2
 CORRECTED_IN_VERSION_1 = frozenset(
     {"severe_toxicity", "insult", "threat", "profanity", "identity_attack", "sexism"}
 )
-_ROLES = (
-    "text",
-    "context",
-    "annotator",
-    "question",
-    "label",
-    "gold",
-    "time",
-    IS_POSITIVE,
-    OVERRULES,
-)
+_OF_ANY_VOTE = ("text", "context", "annotator", "question", "label", "gold", "time")
+_ROLES = (*_OF_ANY_VOTE, IS_POSITIVE, OVERRULES)
 
 
 def recognises(source: Source) -> bool:
@@ -37,12 +28,9 @@ def read(source: Source, options: ReadOptions) -> Part:
     if not table[MARKER].isin(["1", "2"]).all():
         raise AnnoBERTError(f"{source.name} is from a newer annobert. Upgrade to read it.")
     is_undone = table["id"].isin(set(table["undoes"]) - {""})
-    source.passed_over |= dict.fromkeys(
-        table.index[is_undone | (table["undoes"] != "")], "taken back"
-    )
-    source.records = {
-        row: one for row, one in source.records.items() if row not in source.passed_over
-    }
+    undone = table.index[is_undone | (table["undoes"] != "")]
+    source.passed_over |= dict.fromkeys(undone, "taken back")
+    source.records = {n: one for n, one in source.records.items() if n not in source.passed_over}
     table = table[~table.index.isin(list(source.passed_over))]
     may_be_decision = (table[MARKER] == "1") & ~table["question"].isin(CORRECTED_IN_VERSION_1)
     rows = pd.DataFrame(table[list(_ROLES)]).astype(str).assign(may_be_decision=may_be_decision)

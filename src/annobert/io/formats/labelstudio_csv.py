@@ -5,14 +5,9 @@ import json
 import pandas as pd
 
 from annobert.data.cells import cell
+from annobert.io.detection import tool_answers as tools
 from annobert.io.detection.part import Part
-from annobert.io.detection.tool_answers import (
-    column,
-    from_tables,
-    person,
-    reasons,
-    split_by_variation,
-)
+from annobert.io.detection.tool_answers import column, person, reasons
 from annobert.io.formats.labelstudio import choices_in
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source, flat_table
@@ -21,22 +16,19 @@ _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_ti
 
 
 def recognises(source: Source) -> bool:
-    return {"annotation_id", "annotator", "id"} <= source.fields and bool(
-        {"lead_time", "updated_at"} & source.fields
-    )
+    is_timed = bool({"lead_time", "updated_at"} & source.fields)
+    return is_timed and {"annotation_id", "annotator", "id"} <= source.fields
 
 
 def read(source: Source, options: ReadOptions) -> Part:
     table = _table(source)
     about = pd.DataFrame({"item": column(table, "id"), "time": column(table, "updated_at")})
-    about["annotator"] = column(table, "annotator").map(_annotator)
+    about["annotator"] = column(table, "annotator").map(lambda one: person(_decoded(one)))
     about["skip"] = reasons((column(table, "annotation_id") == "", "not annotated"))
     rest = table[[name for name in table if name not in _OWN and name != "history"]]
     rest = rest.apply(lambda cells: cells.map({one: _answer(one) for one in cells.unique()}))
-    questions, fields = split_by_variation(source, rest, about["item"], options)
-    return from_tables(
-        source, "labelstudio_csv", options, about=about, questions=questions, fields=fields
-    )
+    tables = tools.split_by_variation(source, rest, about, options)
+    return tools.from_tables(source, "labelstudio_csv", options, tables)
 
 
 def _table(source: Source) -> pd.DataFrame:
@@ -54,16 +46,11 @@ def _decoded(text: str) -> object:
         return text
 
 
-def _annotator(text: str) -> str:
-    return person(_decoded(text))
-
-
 def _answer(text: str) -> str:
     """One choice is a bare string, and anything else is JSON."""
     value = _decoded(text)
-    results = [
-        one for one in (value if isinstance(value, list) else [value]) if isinstance(one, dict)
-    ]
+    listed = value if isinstance(value, list) else [value]
+    results = [one for one in listed if isinstance(one, dict)]
     # Only choices come as a bare object. Any other is the task's own data.
     if not results or (isinstance(value, dict) and choices_in(value) is None):
         return text

@@ -6,8 +6,9 @@ import re
 import pandas as pd
 
 from annobert.errors import AnnoBERTError
+from annobert.io.detection import tool_answers as tools
 from annobert.io.detection.part import Part
-from annobert.io.detection.tool_answers import column, from_tables, gather_ticks, prefixed, reasons
+from annobert.io.detection.tool_answers import column, gather_ticks, prefixed, reasons
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Record, Source, flat_table
 
@@ -21,22 +22,17 @@ def read(source: Source, options: ReadOptions) -> Part:
     table = source.table
     # A requester marks work in the Reject column before uploading the file again.
     is_rejected = column(table, "AssignmentStatus").str.lower().eq("rejected")
-    about = pd.DataFrame(
-        {
-            "item": column(table, "HITId"),
-            "annotator": column(table, "WorkerId"),
-            "skip": reasons((is_rejected | column(table, "Reject").ne(""), "rejected")),
-            # pandas does not know "PST", and the zone does not change the order.
-            "time": column(table, "SubmitTime").str.replace(r" P[SD]T ", " ", regex=True),
-        }
-    )
+    about = pd.DataFrame({"item": column(table, "HITId"), "annotator": column(table, "WorkerId")})
+    about["skip"] = reasons((is_rejected | column(table, "Reject").ne(""), "rejected"))
+    # pandas does not know "PST", and the zone does not change the order.
+    about["time"] = column(table, "SubmitTime").str.replace(r" P[SD]T ", " ", regex=True)
     questions = prefixed(table, "Answer.")
     if "taskAnswers" in questions:
         forms = [_form(source, row, text) for row, text in questions["taskAnswers"].items()]
         questions = flat_table(forms, table.index)
     questions = gather_ticks(questions.rename(columns=lambda name: re.sub(r"\.labels?$", "", name)))
-    about, questions, fields = _by_slot(about, questions, prefixed(table, "Input."))
-    return from_tables(source, "mturk", options, about=about, questions=questions, fields=fields)
+    tables = _by_slot(about, questions, prefixed(table, "Input."))
+    return tools.from_tables(source, "mturk", options, tables)
 
 
 def _form(source: Source, row: int, text: str) -> Record:
@@ -48,9 +44,7 @@ def _form(source: Source, row: int, text: str) -> Record:
         ) from error
 
 
-def _by_slot(
-    about: pd.DataFrame, questions: pd.DataFrame, fields: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def _by_slot(about: pd.DataFrame, questions: pd.DataFrame, fields: pd.DataFrame) -> tools.Tables:
     """Where a HIT shows several texts, as text_1 with mood_1, a row for each."""
     asked, shown = _slots(questions), _slots(fields)
     slots = [slot for slot in shown if slot in asked]
@@ -64,12 +58,10 @@ def _by_slot(
 
     # What is asked once of the whole HIT is about none of its texts.
     whole = [n for n in questions if not any(n in asked[slot] for slot in slots)]
-    questions = questions.rename(columns={name: f"{name} (whole HIT)" for name in whole})
     about = pd.concat(about.assign(item=about["item"] + f":{slot}") for slot in slots)
     questions, fields = stacked(questions, asked), stacked(fields, shown)
-    of_hit = [f"{name} (whole HIT)" for name in whole]
-    fields = fields.assign(**{name: questions.pop(name).array for name in of_hit})
-    return about, questions, fields
+    fields = fields.assign(**{f"{name} (whole HIT)": questions[name].array for name in whole})
+    return about, questions.drop(columns=whole), fields
 
 
 def _slots(table: pd.DataFrame) -> dict[int, dict[str, str]]:
@@ -77,7 +69,6 @@ def _slots(table: pd.DataFrame) -> dict[int, dict[str, str]]:
     slots: dict[int, dict[str, str]] = {}
     for name in table:
         if match := re.fullmatch(r"(.*?)[_ -]?(\d{1,4})(\D*)", name):
-            slots.setdefault(int(match[2]), {})[name] = (match[1] + match[3]).strip(
-                "_ -"
-            ) or "label"
+            rest = (match[1] + match[3]).strip("_ -")
+            slots.setdefault(int(match[2]), {})[name] = rest or "label"
     return slots

@@ -24,27 +24,25 @@ _CONTROL_PAGE = re.compile(r"_testing_|prestudy|\.html$")
 def recognises(source: Source) -> bool:
     names = source.fields
     if source.grid is None:
-        return (
-            bool({"label_annotations", _STATE} & names)
-            or {"instance_id", "user_id", "labels", "spans"} <= names
-        )
+        is_second_version = {"instance_id", "user_id", "labels", "spans"} <= names
+        return is_second_version or bool({"label_annotations", _STATE} & names)
     has_ids = "instance_id" in names and bool({"user", "user_id"} & names)
     return has_ids and any(re.search(r":::|\w\.\w", name) for name in names)
 
 
 def read(source: Source, options: ReadOptions) -> Part:
-    rated = source.shared_by_format("potato", recognises, _rated)
-    answers = []
+    shared = source.together[0].shared
+    if "rated" not in shared:
+        shared["rated"] = _rated([one for one in source.together if recognises(one)] or [source])
+    answers, folder = [], Path(source.name).resolve().parent.name
     for row, record, schemas in _records(source):
         item = cell(record.get("instance_id", record.get("id")))
         # Version 1 keeps each annotator's own file in a folder of their name.
-        user = (
-            record.get("user_id") or record.get("user") or Path(source.name).resolve().parent.name
-        )
+        user = record.get("user_id") or record.get("user") or folder
         fields = {"text": record["displayed_text"]} if "displayed_text" in record else {}
         skip = "control question" if _CONTROL_PAGE.search(item) else ""
         questions = {
-            name: _ratings(marks) if name in rated else _chosen(marks)
+            name: _ratings(marks) if name in shared["rated"] else _chosen(marks)
             for name, marks in ({} if skip else schemas).items()
         }
         if _is_a_machine(record) and not options.include_machines:
@@ -95,11 +93,8 @@ def _rated(sources: Iterable[Source]) -> set[str]:
             for name, value in marks.items() if isinstance(marks, dict) else ():
                 if name not in _VALUED and _is_class(name):
                     values.setdefault((schema, name), set()).add(cell(value).strip().lower())
-    return {
-        schema
-        for (schema, name), seen in values.items()
-        if len(seen - {"", "true", "false", "on", name.lower()}) > 1
-    }
+    ticks = {"", "true", "false", "on"}
+    return {own for (own, name), seen in values.items() if len(seen - ticks - {name.lower()}) > 1}
 
 
 def _chosen(marks: Any) -> Any:

@@ -12,16 +12,7 @@ from annobert.io.sources.source import Record, Source
 
 _OWN = {"answer", "accept", "options", "label", "config", "flagged", "spans", "tokens", "score"}
 _OWN |= {"versions", "sessions", "view_id", "priority", "html", "user_input"}
-_SPAN_VIEWS = {
-    "ner",
-    "ner_manual",
-    "spans",
-    "spans_manual",
-    "pos",
-    "pos_manual",
-    "dep",
-    "relations",
-}
+_SPAN_VIEWS = {"dep", "relations", "ner", "spans", "pos"}
 
 
 def recognises(source: Source) -> bool:
@@ -53,7 +44,8 @@ def _skip(task: Record) -> str:
     if task.get("answer") not in ("accept", "reject"):
         return "skipped"
     # A review keeps the interface that it reviews in `view_id`.
-    if task.get("view_id", task.get("_view_id")) in _SPAN_VIEWS and not _is_choice(task):
+    view = cell(task.get("view_id", task.get("_view_id")))
+    if view.removesuffix("_manual") in _SPAN_VIEWS and not _is_choice(task):
         return "marks spans, not a class"
     return "rejected" if task["answer"] == "reject" and _is_choice(task) else ""
 

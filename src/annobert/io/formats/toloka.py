@@ -21,14 +21,10 @@ def read(source: Source, options: ReadOptions) -> Part:
     # A requester marks work with "-" before uploading the file again.
     status = status.mask(column(table, "ACCEPT:verdict").eq("-"), "rejected")
     has_answer_key = prefixed(table, "GOLDEN:").map(str.strip).ne("").any(axis=1)
-    about = pd.DataFrame(
-        {
-            # assignment_id is a page of tasks, and not an item.
-            "item": column(table, "ASSIGNMENT:task_id"),
-            "annotator": column(table, "ASSIGNMENT:worker_id", "ASSIGNMENT:user_id"),
-            "skip": reasons((~status.isin(_COUNTED), status), (has_answer_key, "control question")),
-            "time": column(table, "ASSIGNMENT:submitted", "ASSIGNMENT:started"),
-        }
-    )
+    # assignment_id is a page of tasks, and not an item.
+    about = pd.DataFrame({"item": column(table, "ASSIGNMENT:task_id")})
+    about["annotator"] = column(table, "ASSIGNMENT:worker_id", "ASSIGNMENT:user_id")
+    about["skip"] = reasons((~status.isin(_COUNTED), status), (has_answer_key, "control question"))
+    about["time"] = column(table, "ASSIGNMENT:submitted", "ASSIGNMENT:started")
     questions, fields = prefixed(table, "OUTPUT:"), prefixed(table, "INPUT:")
-    return from_tables(source, "toloka", options, about=about, questions=questions, fields=fields)
+    return from_tables(source, "toloka", options, (about, questions, fields))

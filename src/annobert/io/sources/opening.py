@@ -25,10 +25,9 @@ REFUSED = {
 def open_file(path: Path, options: FileOptions) -> Source:
     suffix = path.suffix.lower()
     if suffix in REFUSED:
-        raise AnnoBERTError(
-            f"{path} is a {suffix} file, which annobert does not read. {REFUSED[suffix]}."
-        )
-    check_size(path, _file_size(path))
+        raise AnnoBERTError(f"{path} is a {suffix} file, which is not read. {REFUSED[suffix]}.")
+    with text_faults(path, options.encoding):
+        check_size(path, path.stat().st_size)
     source = OPENERS.get(suffix, _open_by_content)(path, options)
     if source.size == len(source.passed_over):
         raise no_rows(path)
@@ -77,29 +76,17 @@ def text_faults(path: object, encoding: str) -> Iterator[None]:
             "cp1252, and utf-16 for 'Unicode Text'."
         ) from error
     except OSError as error:
-        raise AnnoBERTError(
-            f"Cannot read {path}: {error.strerror or error}. Check the path."
-        ) from error
-
-
-def _file_size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except OSError as error:
-        raise AnnoBERTError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        reason = error.strerror or error
+        raise AnnoBERTError(f"Cannot read {path}: {reason}. Check the path.") from error
 
 
 def _open_by_content(path: Path, options: FileOptions) -> Source:
     """Its ending says nothing, as that of a feedback file does once it is rotated to .jsonl.1."""
     if inbox.is_database(path):
-        return _open_inbox(path, options)
+        return records.from_records(str(path), "vote", dict(enumerate(inbox.stored_votes(path), 1)))
     with open_text(path, options.encoding) as file:
         is_json = file.read(200).lstrip().startswith(('{"', "[{"))
     return (_open_json if is_json else _open_delimited)(path, options)
-
-
-def _open_inbox(path: Path, options: FileOptions) -> Source:
-    return records.from_records(str(path), "vote", dict(enumerate(inbox.stored_votes(path), 1)))
 
 
 def _open_delimited(path: Path, options: FileOptions) -> Source:

@@ -65,9 +65,8 @@ def from_records(name: str, unit: str, records: dict[int, Any]) -> Source:
     source = Source(name, unit)
     for row, record in records.items():
         if not isinstance(record, str | dict):
-            raise AnnoBERTError(
-                f'{source.place(row)} is not an object such as {{"text": "...", "label": "..."}}.'
-            )
+            example = '{"text": "...", "label": "..."}'
+            raise AnnoBERTError(f"{source.place(row)} is not an object such as {example}.")
         check_depth([record], source.place(row))
         if record:
             source.records[row] = {"text": record} if isinstance(record, str) else record
@@ -80,9 +79,6 @@ def _as_typed_by_hand(content: str) -> str | None:
     """JSON5 allows the trailing commas that such files have. It gives them back as strict JSON."""
     for documents in ([content], content.splitlines()):
         with suppress(pyjson5.Json5Exception):
-            values = (
-                one.strip() and json.dumps(pyjson5.decode(one, limits.JSON_DEPTH))
-                for one in documents
-            )
-            return "\n".join(values)
+            values = (one.strip() and pyjson5.decode(one, limits.JSON_DEPTH) for one in documents)
+            return "\n".join("" if one == "" else json.dumps(one) for one in values)
     return None

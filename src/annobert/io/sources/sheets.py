@@ -34,9 +34,7 @@ def delimited_rows(name: str, file: TextIO, named: Sequence[str]) -> Iterator[Ro
         raise AnnoBERTError(f"{name} is empty.")
 
     def fit(separator: str) -> tuple[int, bool, float, int]:
-        rows = list(
-            islice(_reader(io.StringIO(start, newline=""), separator, strict=False), _SAMPLE_ROWS)
-        )
+        rows = list(islice(_leniently(start, separator), _SAMPLE_ROWS))
         at = find_header(rows, named)
         header, body = rows[at], [row for row in rows[at + 1 :] if _filled(row)]
         even = sum(len(row) == len(header) for row in body) / max(len(body), 1)
@@ -45,12 +43,9 @@ def delimited_rows(name: str, file: TextIO, named: Sequence[str]) -> Iterator[Ro
     separator = max(_SEPARATORS, key=fit)
     if not fit(separator)[0]:
         for other in _SEPARATORS:
-            _refuse_late_header(
-                name, _reader(io.StringIO(start, newline=""), other, strict=False), named
-            )
-    return _strict_rows(
-        name, _with_quotes_doubled(lines) if separator == "\t" else lines, separator
-    )
+            _refuse_late_header(name, _leniently(start, other), named)
+    rows = _with_quotes_doubled(lines) if separator == "\t" else lines
+    return _strict_rows(name, rows, separator)
 
 
 def _with_quotes_doubled(lines: Iterator[str]) -> Iterator[str]:
@@ -77,15 +72,15 @@ def _has_stray_quote(line: str) -> bool:
     return any(one[:1] == '"' and not re.fullmatch(r'"(?:[^"]|"")*+"', one) for one in cells)
 
 
-def _reader(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _leniently(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
 
 def _strict_rows(name: str, file: Iterable[str], separator: str) -> Iterator[Row]:
     """Strict, because a stray quote would otherwise swallow the rows after it."""
     rows_read = 0
     try:
-        for row in _reader(file, separator, strict=True):
+        for row in csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True):
             yield row
             rows_read += 1
     except csv.Error as error:
@@ -119,19 +114,7 @@ def find_header(rows: Sequence[Row], named: Sequence[str]) -> int:
 
 
 def read_grid(name: str, rows: Iterable[Row], named: Sequence[str]) -> Source:
-    """It is built in pieces, since a DataFrame holds strings in far less memory than Python
-    does.
-    """
-    pieces = list(read_pieces(name, rows, named, _ROWS_IN_A_PIECE))
-    passed_over = {row: why for piece in pieces for row, why in piece.passed_over.items()}
-    grid = pd.concat(piece.table for piece in pieces) if pieces[1:] else pieces[0].table
-    return Source(name, grid=grid.fillna("") if pieces[1:] else grid, passed_over=passed_over)
-
-
-def read_pieces(
-    name: str, rows: Iterable[Row], named: Sequence[str], size: int
-) -> Iterator[Source]:
-    """The table under its header, at most `size` rows at a time."""
+    """The table under its header. It is built in pieces, as pandas holds strings in less memory."""
     rows = iter(rows)
     top = list(islice(rows, _SAMPLE_ROWS))
     if not any(_filled(row) for row in top):
@@ -139,22 +122,18 @@ def read_pieces(
     at = find_header(top, named)
     if not known_names(top[at], named):
         _refuse_late_header(name, top, named)
-    header = [" ".join(value.split()) for value in top[at]]
+    header, first = _header(top, at, named)
     passed_over = {
-        number: "above the header" if _filled(row) else "blank"
-        for number, row in enumerate(top[:at], 1)
+        n: "part of the header" if n > at else "above the header" if _filled(row) else "blank"
+        for n, row in enumerate(top[:first], 1)
+        if n != at + 1
     }
-    width, characters = len(header), 0
+    width, characters, pieces, short = len(header), 0, [], {}
     body: dict[int, tuple[str, ...]] = {}
-
-    def piece() -> Source:
-        grid = pd.DataFrame(list(body.values()), index=list(body), columns=range(width), dtype=str)
-        return Source(name, grid=with_header(name, grid, header), passed_over=passed_over)
-
-    for number, row in enumerate(chain(top[at + 1 :], rows), at + 2):
+    for number, row in enumerate(chain(top[first:], rows), first + 1):
         if not any(map(str.strip, row)):
             passed_over[number] = "blank"
-        elif row == top[at]:
+        elif row == top[at] and first > at:
             passed_over[number] = "the header again"
         elif len(row) > width and _filled(row[width:]):
             raise AnnoBERTError(
@@ -165,18 +144,45 @@ def read_pieces(
         else:
             # Tuples of strings, unlike lists, drop out of the garbage collector's rounds.
             body[number] = tuple(row) if len(row) == width else (*row, *[""] * width)[:width]
+            if 1 < len(row) < width:
+                short[number] = len(row)
         characters += sum(map(len, row))
-        if len(body) == size or characters > _CHARACTERS_IN_A_PIECE:
-            yield piece()
-            body, passed_over, characters = {}, {}, 0
-    yield piece()
+        if len(body) == _ROWS_IN_A_PIECE or characters > _CHARACTERS_IN_A_PIECE:
+            pieces.append(pd.DataFrame(list(body.values()), list(body), dtype=str))
+            body, characters = {}, 0
+    pieces.append(pd.DataFrame(list(body.values()), list(body), range(width), dtype=str))
+    # A line break outside quotes leaves two short rows that add up to one, and so do all of them.
+    sizes = list(short.values())
+    if sizes[1:] and all(a + b - 1 == width for a, b in zip(sizes[::2], sizes[1::2], strict=False)):
+        raise AnnoBERTError(
+            f"{name}, row {min(short)} has {sizes[0]} of the header's {width} cells, and the rest "
+            "follow on a later line: a text has a line break and is not in quotes. Export the file "
+            "again with quotes, or as JSON."
+        )
+    return Source(name, grid=with_header(name, pd.concat(pieces), header), passed_over=passed_over)
+
+
+def _header(top: Sequence[Row], at: int, named: Sequence[str]) -> tuple[list[str], int]:
+    """The columns' names, and where the data starts."""
+    titles, *below = ([" ".join(value.split()) for value in row] for row in top[at:])
+    # Under its codes, Qualtrics has each question's wording, and perhaps a row of import ids.
+    if below and "responseid" in map(names.key, below[0]) and len(below[0]) == len(titles):
+        has_ids = any('"ImportId"' in value for row in below[1:2] for value in row)
+        pairs = zip(titles, below[0], strict=True)
+        worded = [own if below[0].count(own) == 1 else f"{code} - {own}" for code, own in pairs]
+        return worded, at + 2 + has_ids
+    # A short row is data if it has a sentence, and a label that comes again and again below it.
+    again = (sum(row[n : n + 1] == [one] for row in below) for n, one in enumerate(titles) if one)
+    is_data = len(titles) < 6 and max(map(len, titles)) > 25 and not known_names(titles, named)
+    if is_data and max(again) > 3 and titles not in below:
+        return [f"column {n + 1}" for n in range(len(titles))], at
+    return titles, at + 1
 
 
 def _refuse_late_header(name: str, top: Iterable[Row], named: Sequence[str]) -> None:
     for number, row in enumerate(top, 1):
-        if number > limits.ROWS_ABOVE_HEADER + 1 and 2 * known_names(row, named) > max(
-            _filled(row), 2
-        ):
+        is_late = number > limits.ROWS_ABOVE_HEADER + 1
+        if is_late and 2 * known_names(row, named) > max(_filled(row), 2):
             raise AnnoBERTError(f"{name} seems to have its header in row {number}. {_HEADER_LIMIT}")
 
 

@@ -1,10 +1,10 @@
 """A Source: one file or frame as rows, before anyone has decided what they mean."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -13,10 +13,9 @@ from annobert.data.cells import cell
 from annobert.errors import AnnoBERTError
 
 Record = dict[str, Any]
-Result = TypeVar("Result")
 
 
-@dataclass
+@dataclass(eq=False)
 class Source:
     """Rows by their number in the file, as a grid of strings or as nested records."""
 
@@ -30,19 +29,7 @@ class Source:
     passed_over: dict[int, str] = field(default_factory=dict)
     # The files that are being read with it, and what their formats worked out from them all.
     together: list["Source"] = field(default_factory=list, repr=False)
-    _shared: dict[str, Any] = field(default_factory=dict, repr=False)
-
-    def shared_by_format(
-        self,
-        format: str,
-        recognises: Callable[["Source"], bool],
-        settle: Callable[[list["Source"]], Result],
-    ) -> Result:
-        """What `settle` makes of all the files of a format, worked out once."""
-        shared = (self.together or [self])[0]._shared  # noqa: SLF001
-        if format not in shared:
-            shared[format] = settle([one for one in self.together if recognises(one)] or [self])
-        return shared[format]
+    shared: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -51,7 +38,7 @@ class Source:
             return self.grid
         table = flat_table(self.records.values(), self.records.keys())
         if self.keys and "id" not in table:
-            table.insert(0, "id", pd.Series(self.keys, dtype=str))
+            table.insert(0, "id", pd.Series(self.keys, dtype=str)[table.index])
         return table
 
     @cached_property

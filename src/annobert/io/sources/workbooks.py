@@ -18,9 +18,7 @@ from annobert.io.sources.source import Source, check_size
 
 def read_workbook(path: Path, options: FileOptions) -> Source:
     name, rows = typed_rows(path, options)
-    return sheets.read_grid(
-        name, ([cell(value) for value in row] for row in rows), options.named_columns
-    )
+    return sheets.read_grid(name, (list(map(cell, row)) for row in rows), options.named_columns)
 
 
 def typed_rows(path: Path, options: FileOptions) -> tuple[str, list[list[Any]]]:
@@ -42,13 +40,9 @@ def _typed_rows(path: Path, options: FileOptions) -> tuple[str, list[list[Any]]]
         warnings.catch_warnings(action="ignore"),
         closing(load_workbook(path, read_only=True, data_only=True, keep_links=False)) as workbook,
     ):
-        tops = {
-            sheet.title: [
-                list(map(cell, row))
-                for row in islice(_rows(path, sheet), limits.ROWS_ABOVE_HEADER + 1)
-            ]
-            for sheet in workbook.worksheets
-        }
+        most = limits.ROWS_ABOVE_HEADER + 1
+        firsts = {sheet.title: islice(_rows(path, sheet), most) for sheet in workbook.worksheets}
+        tops = {title: [list(map(cell, row)) for row in own] for title, own in firsts.items()}
         title = _choose_sheet(path, {title: top for title, top in tops.items() if top}, options)
         name = str(path) if len(tops) == 1 else f"{path} (sheet {title})"
         rows = list(_rows(path, workbook[title]))
@@ -90,13 +84,9 @@ def _choose_sheet(path: Path, tops: dict[str, list[list[str]]], options: FileOpt
             if title.strip().casefold() == options.sheet.strip().casefold():
                 return title
         raise unknown(f"sheet in {path}:", options.sheet, tops)
-    tables = [
-        title
-        for title, rows in tops.items()
-        if any(sheets.known_names(row, options.named_columns) for row in rows)
-    ] or list(tops)
+    named = options.named_columns
+    tables = [one for one in tops if any(sheets.known_names(row, named) for row in tops[one])]
+    tables = tables or list(tops)
     if len(tables) > 1:
-        raise AnnoBERTError(
-            f"{path} has data in {listed(tables)}. Choose one with {option('sheet')}."
-        )
+        raise AnnoBERTError(f"{path} has data in {listed(tables)}. Choose with {option('sheet')}.")
     return tables[0]
