@@ -21,7 +21,7 @@ from annobert import ready
 from annobert.core.model import predictor_of
 from annobert.data.splits import fingerprints
 
-TIMED, COUNTED, FITTED = 2000, 10_000, 3000
+TIMED, COUNTED, FITTED = 1500, 6000, 3000
 
 
 def unseen_comments(data: Path) -> pd.Series:
@@ -38,11 +38,11 @@ def main(data: Path, scratch: Path) -> None:
     texts, own = comments[:COUNTED], comments[COUNTED:][:FITTED]
     small = partial(annobert.export, int8=True, small=True)
     ours = {}
-    for name in (ready.MANY_LANGUAGES, ready.ENGLISH, ready.LARGE):
+    for name in ready.ready_folders():
         ours[name, "as it comes"] = model = annobert.load(name, device="cpu")
-        if name != ready.LARGE:
-            ours[name, "small"] = small(model, scratch / f"{len(ours)}")
-            ours[name, "small, refined"] = small(model, scratch / f"{len(ours)}", texts=own)
+        if name == ready.ENGLISH:
+            ours[name, "small"] = small(model, scratch / "small")
+            ours[name, "small, refined"] = small(model, scratch / "refined", texts=own)
     ways = {"Detoxify": Detoxify(), **{name: model.predict for name, model in ours.items()}}
     times = in_turns({name: partial(way, texts[:TIMED]) for name, way in ways.items()}, rounds=2)
     print(f"Detoxify: {TIMED / times['Detoxify']:.0f} texts a second")

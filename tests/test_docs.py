@@ -7,6 +7,7 @@ import subprocess
 from contextlib import chdir
 
 import pytest
+import typer
 from helpers import ROOT, code_blocks, serving
 
 import annobert
@@ -68,8 +69,8 @@ def test_the_example_grid(clone, cli):
 
 def test_the_reference_names_every_command_and_function():
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    commands = {command.callback.__name__ for command in app.registered_commands}
-    assert set(re.findall(r"^\| `annobert (\w+)", reference, re.MULTILINE)) == commands
+    commands = set(typer.main.get_command(app).commands)
+    assert set(re.findall(r"^\| `annobert ([\w-]+)", reference, re.MULTILINE)) == commands
     functions = {name for name in annobert.__all__ if name.islower()}
     assert functions <= set(re.findall(r"^\| `(\w+)\(", reference, re.MULTILINE))
     assert all(callable(getattr(annobert, name)) for name in annobert.__all__)
@@ -79,3 +80,19 @@ def test_the_reference_names_every_command_and_function():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_headings_that_exist(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)\)", page.read_text("utf-8")):
+        text = (page.parent / path if path else page).read_text("utf-8").lower()
+        headings = (re.sub(r"[^\w -]", "", one) for one in re.findall(r"(?m)^#+ (.*)", text))
+        assert anchor in [one.replace(" ", "-") for one in headings], f"{path}#{anchor}"
+
+
+def test_the_architecture_names_only_files_that_exist():
+    named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs" / "architecture.md").read_text("utf-8"))
+    folders = [ROOT / name for name in ("src", "tests", "recipes", "benchmarks")]
+    files = [path.as_posix() for folder in folders for path in folder.rglob("*.py")]
+    missing = [name for name in named if not any(one.endswith(f"/{name}") for one in files)]
+    assert len(named) > 30 and missing == []

@@ -136,7 +136,7 @@ def threats(table: pd.DataFrame, count: int, random: np.random.Generator) -> pd.
         **{"threat": 0.9, "toxicity": 0.88, "self_harm": 0.02},
     )
     pool = pd.concat([short[short["threat"] > 0.55], turned])
-    chosen = pool[pool["text"].str.contains(_VIOLENCE)].sample(
+    chosen = pool[pool["text"].str.count(_VIOLENCE) > 0].sample(
         count, replace=True, random_state=random
     )
 

@@ -1,10 +1,11 @@
-"""Build the three ready models. If it is stopped, the same command carries on.
+"""Build the ready models into the package. If it is stopped, the same command carries on.
 
 annobert download moderation --data-dir DATA_FOLDER
 python recipes/moderation/build.py DATA_FOLDER WORK_FOLDER
 """
 
 import argparse
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,14 +13,28 @@ import numpy as np
 import pandas as pd
 from augment import some
 from corpus import as_dataset, english_pass, finished, labelled_texts, other_languages_pass
-from designs import DESIGNS, SETTINGS, Design
+from designs import DESIGNS, INSULT_SHARE, SETTINGS, Design
+from finish import (
+    EVERYDAY,
+    for_long_texts,
+    for_rare_abuse,
+    on_perspectives_scale,
+    with_insults_in_toxicity,
+)
 from labels import QUESTIONS
 from lexicon import Lexicon
+from package import add_screen, amend, pack, public_encoder
+from word_table import distilled_words
 
 import annobert
+from annobert import ready
+from annobert.core.model import predictor_of
 from annobert.support.files import atomic
 
 _VALIDATION_FOR_A_QUESTION = 50
+_TEXTS_FOR_INT8 = 1000
+# Of the everyday texts, this share sets the screen's cut, and the rest help to make its vectors.
+_SHARE_FOR_THE_CUT = 0.2
 
 
 def kept(path: Path, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
@@ -56,10 +71,45 @@ def trained(name: str, table: pd.DataFrame, data: Path, work: Path) -> annobert.
     return annobert.load(out)
 
 
+def packed(name: str, table: pd.DataFrame, data: Path, work: Path) -> Path:
+    design, out, random = DESIGNS[name], work / f"{name}.packed", np.random.default_rng(0)
+    if out.exists():
+        return out
+    model, table = trained(name, table, data, work), table[table["language"].isin(design.languages)]
+    held_out = table[table["held_out"] & (table["source"] != "written")]
+    with atomic(out) as draft:
+        pack(
+            model,
+            public_encoder(design.encoder, design.revision),
+            draft,
+            texts=some(held_out, _TEXTS_FOR_INT8, random)["text"].tolist(),
+            rank=design.rank,
+            ready=ready.PREFIX + name,
+            languages=design.languages,
+            main_question="toxicity",
+        )
+        # The rest is fitted to the rounded weights, in int8, since that is what users run.
+        quick = predictor_of(annobert.load(draft)).remembering()
+        quick = for_rare_abuse(with_insults_in_toxicity(quick, INSULT_SHARE), held_out)
+        amend(on_perspectives_scale(for_long_texts(quick, held_out), data), draft)
+        if ready.PREFIX + name == ready.ENGLISH:
+            is_for_cut = table["source"].isin(EVERYDAY) & (
+                random.random(len(table)) < _SHARE_FOR_THE_CUT
+            )
+            # Each question needs flags of its own, which everyday texts have too few of.
+            rare = [some(held_out[held_out[one] > 0.5], 40, random) for one in QUESTIONS]
+            for_cut = pd.concat([table[is_for_cut], *rare])
+            rest = table[table["source"] != "written"].drop(for_cut.index, errors="ignore")
+            add_screen(draft, distilled_words(quick.backend.reader, rest), for_cut["text"].tolist())
+    return out
+
+
 def main(data: Path, work: Path, models: list[str]) -> None:
     table = kept(work / "labelled.parquet", lambda: labelled_texts(data, work))
     for name in models:
-        trained(name, table, data, work)
+        made, home = packed(name, table, data, work), ready.CARD.with_name(name)
+        shutil.rmtree(home, ignore_errors=True)
+        shutil.copytree(made, home)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What sets the three ready models apart."""
+"""What sets the ready models apart."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,9 @@ SETTINGS = {
     "folds": 1,
     "use_annotators": False,
 }
+# The share of `insult`'s logit in `toxicity`'s, which was chosen on the sets in judge.py.
+INSULT_SHARE = 0.4
+_LANGUAGES = "ar cs de en es fr hi id it ja ko nl pl pt ru sv tr zh"
 
 
 class Design(NamedTuple):
@@ -20,6 +23,7 @@ class Design(NamedTuple):
     # For each pass, its share of the public texts. Each pass makes its copies afresh.
     english_shares: tuple[float, ...]
     other_shares: tuple[float, ...] = ()
+    languages: tuple[str, ...] = ("en",)
     # The rank at which the change to the encoder is stored. With none, it is stored in four bits.
     rank: int | None = None
 
@@ -31,6 +35,7 @@ DESIGNS = {
         {"frozen_share": 0.34, "learning_rate": 1.2e-4},
         english_shares=(0.3,),
         other_shares=(0.6,),
+        languages=tuple(_LANGUAGES.split()),
     ),
     "moderation-en": Design(
         "sentence-transformers/all-MiniLM-L6-v2",

@@ -9,8 +9,10 @@ from safetensors.numpy import save_file
 import annobert
 from annobert.core.manifest import Base
 from annobert.core.model import predictor_of
+from annobert.core.predictor import Predictor
 from annobert.core.storage import SEEN_FILE, write_manifest
 from annobert.models.jury.export.exporting import corrected_for_int8
+from annobert.models.jury.export.small import TRIAL_FILE, in_bytes, made_small, sample_to_fit
 from annobert.models.jury.run.backend import write_jurors
 from annobert.models.jury.run.weights import Weights, as_changes, base_arrays, restored
 from annobert.support.files import checksum
@@ -48,3 +50,18 @@ def pack(
     )
     facts = {"base": base, "int8": True, "settings": settings, **facts}
     write_manifest(predictor.manifest.model_copy(update=facts), out)
+
+
+def amend(model: Predictor, out: Path) -> None:
+    """Replace the packed model's jurors and questions, which leaves its weights as they are."""
+    write_jurors(model.backend.jurors, out)
+    write_manifest(model.manifest, out)
+
+
+def add_screen(out: Path, vectors: np.ndarray, texts: list[str]) -> None:
+    """`texts` must be ones that the vectors were not fitted to, or the cut would be too bold."""
+    full, quick = (predictor_of(annobert.load(out, mixed_precision=one)) for one in ("off", "auto"))
+    small = made_small(full, quick, sample_to_fit(texts), in_bytes(vectors))
+    small.backend.reader.screen.write(out)
+    (out / TRIAL_FILE).write_text(small.manifest.small.model_dump_json(indent=1), "utf-8")
+    write_manifest(full.manifest, out)

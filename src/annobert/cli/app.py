@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated, NoReturn
 
 import typer
@@ -34,33 +35,21 @@ from annobert.support.console import printable, warn
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for command in (
-    demo.demo,
-    check.check,
-    train.train,
-    predict.predict,
-    evaluate.evaluate,
-    calibrate.calibrate,
-    calibrate.fairness,
-    measure.sample,
-    measure.prevalence,
-    train.adapt,
-    train.forget,
-    audit.audit,
-    audit.differences,
-    audit.stand_in,
-    audit.report,
-    review.review,
-    review.why,
-    rules.find,
-    rules.label,
-    export.export,
-    serve.serve,
-    experiment.experiment,
-    experiment.download,
-):
-    app.command()(guarding_inputs(command))
-app.add_typer(inbox.commands, name="inbox")
+_JOBS: dict[str, list[Callable[..., None]]] = {
+    "Score texts": [demo.demo, predict.predict, review.why, serve.serve, export.export],
+    "Get labels": [rules.find, review.review, rules.label],
+    "Train and test a model": [
+        *(train.train, train.adapt, evaluate.evaluate),
+        *(calibrate.calibrate, calibrate.fairness, train.forget),
+    ],
+    "Study the votes": [check.check, audit.report, audit.audit, audit.differences, audit.stand_in],
+    "Measure how common abuse is": [measure.sample, measure.prevalence],
+    "Reproduce the paper": [experiment.experiment, experiment.download],
+}
+for job, commands in _JOBS.items():
+    for command in commands:
+        app.command(rich_help_panel=job)(guarding_inputs(command))
+app.add_typer(inbox.commands, name="inbox", rich_help_panel="Get labels")
 
 
 def _show_version(wanted: bool) -> None:

@@ -22,7 +22,7 @@ def export(
     out: ModelOut,
     int8: Annotated[bool, typer.Option("--int8", help="Faster, and a little less exact.")] = False,
     small: Annotated[
-        bool, typer.Option("--small", help="Faster still, with a screen fitted on --texts.")
+        bool, typer.Option("--small", help="Faster still, by screening out harmless texts.")
     ] = False,
     texts: Annotated[
         Path | None, typer.Option(help="Texts to check it on, and to fit --small to. No labels.")

@@ -7,7 +7,6 @@ from annobert.errors import unknown
 PREFIX = "builtin:"
 MANY_LANGUAGES = "builtin:moderation"
 ENGLISH = "builtin:moderation-en"
-LARGE = "builtin:moderation-large"
 CARD = Path(__file__).with_name("README.md")
 
 

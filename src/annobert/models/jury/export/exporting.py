@@ -10,7 +10,12 @@ from annobert.core.predictor import Predictor
 from annobert.core.storage import check_model_output, write_model
 from annobert.demo import sample_votes
 from annobert.errors import AnnoBERTError, counted, option
-from annobert.models.jury.export.small import made_small, sample_to_fit
+from annobert.models.jury.export.small import (
+    has_a_screen,
+    made_small,
+    sample_to_fit,
+    with_its_screen,
+)
 from annobert.models.jury.run.backend import JuryBackend, backend_of, jury_of, read_texts
 from annobert.models.jury.run.onnx_reader import BuiltReader, ExportedReader
 from annobert.models.jury.run.weights import INT8_CORRECTION, Weights, layout_of
@@ -46,7 +51,8 @@ def export(
         out: The folder to write.
         int8: Faster and smaller, and moves a `p_` by about 0.01.
         small: Faster still: plainly harmless texts are answered from their words alone, at
-            the cost of about 2% of the flags. It is fitted to the model's answers on `texts`.
+            the cost of about 2% of the flags. It is fitted to the model's answers on `texts`,
+            which only `builtin:moderation-en` can do without.
         texts: Texts like those it will meet, with no labels: some thousands, for `small`. The
             export is checked against the model on them, in place of built-in ones.
         overwrite: Replace a model that is in `out`.
@@ -65,7 +71,8 @@ def export(
     refuse_input_as_output(out, [predictor.origin] if predictor.origin else [])
     check_model_output(out, overwrite=overwrite)
     checked = _built_in_texts() if texts is None else predictor.checked_inputs(texts, None)[0]
-    if small:
+    is_to_fit = small and not (texts is None and has_a_screen(predictor))
+    if is_to_fit:
         sample_for_screen = sample_to_fit([] if texts is None else checked)
         checked = sample_for_screen[:_TEXTS_CHECKED_IF_SMALL]
     if not checked:
@@ -96,8 +103,10 @@ def export(
     )
     full = replace(predictor, backend=exact)
     _check_parity(full, exported, checked)
-    if small:
+    if is_to_fit:
         exported = made_small(full, exported, sample_for_screen)
+    elif small:
+        exported = with_its_screen(exported)
     write_model(exported, out, overwrite=overwrite)
     return Model(exported)
 

@@ -27,8 +27,6 @@ _MISSED, _MISSED_OF_A_PART = 0.02, 0.05
 _ANNOTATORS = 20
 _FOLDS = 5
 _INNOCENT_USES = 3
-# More columns of the word table screened out few more windows.
-_WORD_COLUMNS = 128
 # The words' margins are few, and say most, so the ridge penalty is lighter on them.
 _MARGIN_GAIN = 8
 
@@ -84,15 +82,16 @@ class _Judge:
         return _Verdicts(self.margins(features), self.flags(features), by_annotator)
 
 
-def fit_screen(predictor: Predictor, exported: Reader, texts: Sequence[str]) -> Screen:
+def fit_screen(
+    predictor: Predictor, exported: Reader, texts: Sequence[str], word_vectors: NDArray[np.int8]
+) -> Screen:
     """`exported` answers as the predictor's own reader does, and sooner."""
-    reader = jury_of(predictor, "exported").reader
-    by_text = reader.inputs.windows(texts, [""] * len(texts))
+    by_text = exported.inputs.windows(texts, [""] * len(texts))
     windows = list(chain.from_iterable(by_text))
     console.note(f"Asking the model about {counted(len(texts), 'text')}, and each word it knows.")
     features = exported.run(windows)
     judge = _Judge(predictor, features)
-    word_margins, word_vectors = _word_tables(reader, judge)
+    word_margins = _word_margins(jury_of(predictor, "exported").reader, judge, len(word_vectors))
     summaries = np.vstack(
         [word_summaries(windows[run], word_margins, word_vectors) for run in in_runs(windows)]
     )
@@ -108,16 +107,12 @@ def fit_screen(predictor: Predictor, exported: Reader, texts: Sequence[str]) -> 
     return Screen(word_margins, word_vectors, is_suspect, weights[:, :questions], to_features, cut)
 
 
-def _word_tables(reader: Reader, judge: _Judge) -> tuple[Floats, NDArray[np.int8]]:
+def _word_margins(reader: Reader, judge: _Judge, words: int) -> Floats:
     inputs = reader.inputs
-    arrays = reader.weights().arrays
-    table = max(arrays.values(), key=len)[:, :_WORD_COLUMNS]
-    alone: list[Tokens] = [inputs.join([word], []) for word in range(len(table))]
-    margins = judge.margins(reader.run(alone))
+    margins = judge.margins(reader.run([inputs.join([word], []) for word in range(words)]))
     # The special tokens are in every window, and tell nothing of it.
     margins[inputs.join([], []).ids] = np.minimum(np.median(margins, axis=0), -1)
-    steps = np.round(127 * table / np.abs(table).max(axis=0).clip(min=1e-12))
-    return margins.astype(np.float32), steps.astype(np.int8)
+    return margins.astype(np.float32)
 
 
 def _suspect_words(margins: Floats, windows: Sequence[Tokens], is_flagged: Bools) -> Bools:

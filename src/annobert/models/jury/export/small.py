@@ -1,23 +1,32 @@
-"""Making an export small: a screen is fitted on most of the texts, and tried on the rest."""
+"""Making an export small: a screen is fitted on most of the texts, and tried on the rest.
+
+The English ready model ships with a screen, whose word vectors are distilled from its whole corpus.
+"""
 
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from annobert import limits
+from annobert import limits, ready
 from annobert.core.card import describe_trial
-from annobert.core.manifest import SmallTrial
+from annobert.core.manifest import Manifest, SmallTrial
 from annobert.core.predictor import Predictor
 from annobert.errors import AnnoBERTError, counted, option
 from annobert.models.jury.run.backend import jury_of
-from annobert.models.jury.run.screen import ScreenedReader
+from annobert.models.jury.run.screen import Screen, ScreenedReader
 from annobert.support import console
+from annobert.support.arrays import Floats
+from annobert.support.files import MODEL_MARKER
 
 _FEWEST_TEXTS = 10
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 1000
 _ANNOTATORS_TRIED = 20
+# More columns of the word table screened out few more windows.
+_WORD_COLUMNS = 128
+TRIAL_FILE = "screen_trial.txt"
 
 
 def sample_to_fit(texts: Sequence[str]) -> list[str]:
@@ -35,18 +44,54 @@ def sample_to_fit(texts: Sequence[str]) -> list[str]:
     return sample[:within]
 
 
-def made_small(full: Predictor, exported: Predictor, texts: list[str]) -> Predictor:
+def has_a_screen(model: Predictor) -> bool:
+    """Whether the screen that ships is this model's, which new thresholds or jurors would undo."""
+    folder = ready.ready_folder(ready.ENGLISH)
+    shipped = Manifest.model_validate_json((folder / MODEL_MARKER).read_bytes())
+    return model.origin == folder.resolve() and model.manifest == shipped
+
+
+def with_its_screen(exported: Predictor) -> Predictor:
+    folder = ready.ready_folder(ready.ENGLISH)
+    trial = SmallTrial.model_validate_json((folder / TRIAL_FILE).read_bytes())
+    return _with_trial(_screened(exported, Screen.read(folder)), trial)
+
+
+def made_small(
+    full: Predictor, exported: Predictor, texts: list[str], vectors: NDArray[np.int8] | None = None
+) -> Predictor:
     from annobert.models.jury.export.screen_fitting import fit_screen
 
     if full.manifest.uses_context:
         console.warn("The screen cannot weigh a context, so only texts with none are quicker.")
     count = min(round(_HELD_OUT_SHARE * len(texts)), _MOST_HELD_OUT)
+    reader = jury_of(exported, "exported").reader
+    vectors = _word_vectors(full) if vectors is None else vectors
+    small = _screened(exported, fit_screen(full, reader, texts[count:], vectors))
+    return _with_trial(small, _tried(full, small, texts[:count]))
+
+
+def in_bytes(table: Floats) -> NDArray[np.int8]:
+    return np.round(127 * table / np.abs(table).max(axis=0).clip(min=1e-12)).astype(np.int8)
+
+
+def _word_vectors(model: Predictor) -> NDArray[np.int8]:
+    """The distilled vectors know only of abuse, so a new question needs the encoder's too."""
+    manifest, arrays = model.manifest, jury_of(model, "exported").reader.weights().arrays
+    own = in_bytes(max(arrays.values(), key=len)[:, :_WORD_COLUMNS])
+    if ready.ENGLISH not in (manifest.ready, manifest.settings.start):
+        return own
+    distilled = Screen.read(ready.ready_folder(ready.ENGLISH)).word_vectors
+    return distilled if manifest.ready else np.hstack([distilled, own[:, distilled.shape[1] :]])
+
+
+def _screened(exported: Predictor, screen: Screen) -> Predictor:
     backend = jury_of(exported, "exported")
-    screen = fit_screen(full, backend.reader, texts[count:])
-    small = replace(
-        exported, backend=replace(backend, reader=ScreenedReader(backend.reader, screen))
-    )
-    trial = _tried(full, small, texts[:count])
+    reader = ScreenedReader(backend.reader, screen)
+    return replace(exported, backend=replace(backend, reader=reader))
+
+
+def _with_trial(small: Predictor, trial: SmallTrial) -> Predictor:
     console.note(describe_trial(trial))
     return replace(small, manifest=small.manifest.model_copy(update={"small": trial}))
 

@@ -20,7 +20,7 @@ from annobert.core.predictor import Predictor
 from annobert.errors import AnnoBERTError
 from annobert.models.jury.run.jurors import RANK, Jurors, WindowFeatures
 from annobert.models.jury.run.onnx_reader import BuiltReader, ExportedReader
-from annobert.models.jury.run.screen import ScreenedReader
+from annobert.models.jury.run.screen import Screen, ScreenedReader
 from annobert.models.jury.run.weights import Arrays, Reader, Weights, layout_of, with_head
 from annobert.settings import Hardware
 from annobert.support import console
@@ -137,7 +137,7 @@ def load(folder: Path, manifest: Manifest, hardware: Hardware) -> JuryBackend:
     inputs = InputBuilder(Tokenizer.from_file(str(tokenizer)), 0, manifest.settings)
     if manifest.runtime != "torch":
         exported = ExportedReader.read(folder, inputs)
-        reader = ScreenedReader.read(folder, exported) if manifest.small else exported
+        reader = ScreenedReader(exported, Screen.read(folder)) if manifest.small else exported
         return JuryBackend(reader, jurors)
     config = json.loads((folder / CONFIG_FILE).read_bytes())
     # A ready model's files stay where they are, so its weights are read only if they are needed.

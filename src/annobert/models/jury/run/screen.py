@@ -70,6 +70,15 @@ class Screen:
     # A window is plain if its largest estimated margin is under this one number.
     cut: Floats
 
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        arrays: dict[str, Any] = load_file(folder / SCREEN_FILE)
+        return cls(**arrays)
+
+    def write(self, folder: Path) -> None:
+        arrays = {name: np.ascontiguousarray(one) for name, one in asdict(self).items()}
+        save_file(arrays, folder / SCREEN_FILE)
+
     def estimate(self, windows: Sequence[Tokens]) -> tuple[Floats, Bools]:
         """Each window's features, and whether it is plain enough for them to stand."""
         summaries = word_summaries(windows, self.word_margins, self.word_vectors)
@@ -83,11 +92,6 @@ class Screen:
 class ScreenedReader:
     reader: Reader
     screen: Screen
-
-    @classmethod
-    def read(cls, folder: Path, reader: Reader) -> Self:
-        arrays: dict[str, Any] = load_file(folder / SCREEN_FILE)
-        return cls(reader, Screen(**arrays))
 
     @property
     def inputs(self) -> InputBuilder:
@@ -107,5 +111,4 @@ class ScreenedReader:
 
     def write(self, folder: Path) -> None:
         self.reader.write(folder)
-        arrays = {name: np.ascontiguousarray(one) for name, one in asdict(self.screen).items()}
-        save_file(arrays, folder / SCREEN_FILE)
+        self.screen.write(folder)

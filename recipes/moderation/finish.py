@@ -1,0 +1,135 @@
+"""What training leaves to be set: probabilities and thresholds for traffic in which abuse is rare,
+the pooling of long texts, and Perspective's scale. All of it is fitted to held-out texts.
+"""
+
+import ast
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from augment import some, word_counts
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
+
+from annobert.core.manifest import Scale
+from annobert.core.predictor import Predictor
+from annobert.core.thresholds import Rule
+from annobert.data.splits import fingerprints
+from annobert.evaluation.matching import rescaled
+from annobert.models.jury.run.jurors import Jurors, WindowFeatures
+
+EVERYDAY = ["goemotions", "wiki", "cad", "news", "subtitles"]
+# The other sets were gathered for their abuse, and together stand for this share of traffic.
+_GATHERED_SHARE = 0.08
+# A miss costs more than a false alarm, which a moderator can dismiss.
+_BETA = 1.5
+_LONG_TEXTS, _LONG_WORDS, _LONG_FLAGGED = 200, 300, 0.03
+_SHARPNESSES = (1.0, 2.0, 4.0)
+_ON_PERSPECTIVES_SCALE = ("toxicity", "insult", "profanity")
+# Its file has few texts, so the scale has few knots.
+_KNOTS = (0.2, 0.4, 0.55, 0.7, 0.8, 0.9)
+
+
+def _read(model: Predictor, texts: list[str]) -> WindowFeatures:
+    return model.backend.read(texts, [""] * len(texts))
+
+
+def _logits(jurors: Jurors, read: WindowFeatures) -> np.ndarray:
+    shared = jurors.features(read)[:, 0]
+    return jurors.scale * (shared[:, 1] - shared[:, 0]) + jurors.table[0, 1] - jurors.table[0, 0]
+
+
+def _with(model: Predictor, jurors: list[Jurors], questions: list) -> Predictor:
+    backend = replace(model.backend, jurors=tuple(jurors))
+    return replace(model, backend=backend, manifest=model.manifest.with_questions(questions))
+
+
+def with_insults_in_toxicity(model: Predictor, share: float) -> Predictor:
+    """The sets' toxicity is largely hate, and a community's is largely insults."""
+    jurors, (toxicity, insult) = (
+        list(model.backend.jurors),
+        map(model.names.index, ("toxicity", "insult")),
+    )
+    mixed = (1 - share) * jurors[toxicity].columns + share * jurors[insult].columns
+    jurors[toxicity] = replace(jurors[toxicity], columns=mixed)
+    return _with(model, jurors, list(model.manifest.questions))
+
+
+def for_rare_abuse(model: Predictor, held_out: pd.DataFrame) -> Predictor:
+    """Platt scaling, and then the threshold with the best F-measure, on reweighted texts."""
+    is_everyday = held_out["source"].isin(EVERYDAY).to_numpy()
+    shares = (1 - _GATHERED_SHARE) / is_everyday.sum(), _GATHERED_SHARE / (~is_everyday).sum()
+    traffic, read = np.where(is_everyday, *shares), _read(model, held_out["text"].tolist())
+    calibrated, questions = [], []
+    for jurors, question in zip(model.backend.jurors, model.manifest.questions, strict=True):
+        jurors = replace(jurors, table=np.zeros_like(jurors.table), scale=1.0)
+        known = held_out[question.name].notna().to_numpy()
+        logits, weights = _logits(jurors, read)[known], traffic[known]
+        labels = held_out[question.name].to_numpy()[known]
+        platt = LogisticRegression(C=1e6, tol=1e-8).fit(
+            np.tile(logits, 2)[:, None],
+            np.repeat([0, 1], len(logits)),
+            np.concatenate([1 - labels, labels]) * np.tile(weights, 2) * len(logits),
+        )
+        jurors.table[0, 1] = platt.intercept_[0]
+        calibrated.append(replace(jurors, scale=float(platt.coef_[0, 0])))
+        # The teacher hardly ever gives severe toxicity more than a half.
+        is_yes = labels >= (0.2 if question.name == "severe_toxicity" else 0.5)
+        rule = Rule(
+            threshold=_best_threshold(_logits(calibrated[-1], read)[known], is_yes, weights)
+        )
+        changes = {"rule": rule, "vote_rule": rule, "validation_table": [], "trial": None}
+        questions.append(question.model_copy(update=changes))
+    return _with(model, calibrated, questions)
+
+
+def _best_threshold(logits: np.ndarray, is_yes: np.ndarray, weights: np.ndarray) -> float:
+    """The cut is blurred, since with few positives the exact peak is mostly luck."""
+    cuts = np.arange(10, 76) / 100
+    flagged = expit((logits - logit(cuts)[:, None]) / 0.3)
+    measure = flagged @ (weights * is_yes) / (_BETA**2 * weights @ is_yes + flagged @ weights)
+    return float(cuts[measure.argmax()])
+
+
+def for_long_texts(model: Predictor, held_out: pd.DataFrame) -> Predictor:
+    """The pooling that finds most buried abuse while it flags few rows of harmless comments."""
+    random, at = np.random.default_rng(0), model.names.index("toxicity")
+    own = held_out[(held_out["language"] == "en") & word_counts(held_out).between(6, 40)]
+    jurors, cut = model.backend.jurors[at], logit(model.manifest.questions[at].rule.threshold)
+    is_flagged = _logits(jurors, _read(model, own["text"].tolist())) >= cut
+    calm = own.loc[~is_flagged & (own["toxicity"] < 0.5) & (own["source"] != "news"), "text"]
+    abuse = some(own[is_flagged & (own["toxicity"] > 0.5)], _LONG_TEXTS, random)["text"]
+    rows = [" ".join(random.choice(calm, 50)).split()[:_LONG_WORDS] for _ in abuse]
+    middle = _LONG_WORDS // 2
+    buried = [[*row[:middle], one, *row[middle:]] for row, one in zip(rows, abuse, strict=True)]
+    harmless, harmful = (_read(model, list(map(" ".join, one))) for one in (rows, buried))
+
+    def tried(sharpness: float) -> tuple[float, float, float]:
+        for penalty in np.arange(0, 1.5, 0.02):
+            pooling = replace(jurors.pooling, sharpness=sharpness, length_penalty=penalty)
+            pooled = replace(jurors, pooling=pooling)
+            if (_logits(pooled, harmless) >= cut).mean() <= _LONG_FLAGGED:
+                break
+        return (_logits(pooled, harmful) >= cut).mean(), sharpness, float(penalty)
+
+    caught, sharpness, penalty = max(map(tried, _SHARPNESSES))
+    print(f"Long texts: sharpness {sharpness} and penalty {penalty:.2f} catch {caught:.0%}")
+    changes = {"sharpness": sharpness, "length_penalty": penalty}
+    pooled = [replace(one, pooling=replace(one.pooling, **changes)) for one in model.backend.jurors]
+    return _with(model, pooled, list(model.manifest.questions))
+
+
+def on_perspectives_scale(model: Predictor, data: Path) -> Predictor:
+    """It is fitted to the texts with an even hash, so that the rest can check it."""
+    posts = pd.read_csv(data / "perspective_2025/perspective-api-jigsaw-en.csv")
+    posts = posts[fingerprints(posts["original_text"].tolist()) % 2 == 0]
+    theirs = posts["toxicity_score"].map(ast.literal_eval).apply(pd.Series)
+    read, questions = _read(model, posts["original_text"].tolist()), list(model.manifest.questions)
+    for name in _ON_PERSPECTIVES_SCALE:
+        at, scores = model.names.index(name), theirs[name.upper()]
+        knots = [knot for knot in _KNOTS if (scores >= knot).sum() >= 3]
+        ours = expit(_logits(model.backend.jurors[at], read))
+        ours = np.quantile(ours, [(scores < knot).mean() for knot in knots])
+        questions[at] = rescaled(questions[at], Scale(ours=ours.tolist(), theirs=knots))
+    return _with(model, list(model.backend.jurors), questions)
