@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TEXTS, shares, votes, without
+from helpers import FIXTURES, TEXTS, shares, votes, without
 from sklearn.metrics import average_precision_score
 
 import annobert
@@ -56,6 +56,30 @@ def test_each_question_catches_its_own_kind(ready):
             "yes",
             "no",
         ]
+
+
+@pytest.mark.parametrize("name", ready_folders())
+def test_apologies_and_grave_subjects_pass_and_run_together_insults_do_not(name):
+    model = annobert.load(name)["toxicity"]
+
+    def flags(file):
+        texts = pd.read_csv(FIXTURES / "texts" / f"{file}.csv")["text"]
+        return model.predict(texts)["label"].eq("yes").sum()
+
+    assert flags("self_blame") == flags("serious_topics") == 0 and flags("run_together") > 5
+
+
+def test_the_english_models_small_export_needs_no_texts_until_it_is_changed(ready, tmp_path):
+    small = annobert.export(ready, tmp_path / "small", int8=True, small=True)
+    texts = COMMENTS.tolist()
+    exact, quick = (one.predict(texts).filter(like="label").eq("yes") for one in (ready, small))
+    assert quick[exact].sum().sum() >= 0.9 * exact.sum().sum() > 50
+    reader = predictor_of(annobert.load(tmp_path / "small")).backend.reader
+    windows = [own[0] for own in reader.inputs.windows(COMMENTS["plain"].tolist(), [""] * 130)]
+    assert reader.screen.estimate(windows)[1].mean() > 0.5
+    for changed in (ready["threat"], annobert.adapt(ready, decisions(30))):
+        with pytest.raises(AnnoBERTError, match="Give some thousands"):
+            annobert.export(changed, tmp_path / "other", small=True)
 
 
 def test_they_are_small_and_credit_their_sources():

@@ -78,11 +78,15 @@ def test_format_1_cuts_and_cleans_texts_as_it_did_even_once_saved_again(kind, tm
             pd.testing.assert_frame_equal(table, pd.DataFrame(answers), atol=tolerance)
 
 
-@pytest.mark.filterwarnings("ignore:.*(script|windows)")
-@pytest.mark.parametrize("name", ["jury", "export_int8", "export_small", "tfidf"])
-def test_format_2_still_answers_the_same(name):
-    expected = json.loads((FIXTURES / "format_2" / "expected.json").read_text())
-    model = load_stored(FIXTURES / "format_2" / name)
+@pytest.mark.filterwarnings("ignore:.*(script|windows|French)")
+@pytest.mark.parametrize(
+    "marker",
+    sorted(FIXTURES.glob("format_[23]/*/annobert.json")),
+    ids=lambda marker: "/".join(marker.parts[-3:-1]),
+)
+def test_later_formats_still_answer_the_same(marker):
+    expected = json.loads((marker.parents[1] / "expected.json").read_text())
+    model, name = load_stored(marker.parent), marker.parent.name
     for case in expected["answers"][name]:
         table = model.predict(expected["texts"], **case["options"])
         tolerance = 2e-3 if name.startswith("export") else 1e-4

@@ -28,7 +28,7 @@ from annobert.data.splits import fingerprints
 
 _HELD_OUT_PERCENT = 4
 _WRITTEN_HELD_OUT_PERCENT = 10
-_TEMPERATURE = 1.25
+TEMPERATURE = 1.25
 _KEPT = ["text", "english", "language", "source", "hostile", "happy", "kind", *QUESTIONS]
 
 
@@ -149,7 +149,7 @@ def as_dataset(training: pd.DataFrame, held_out: pd.DataFrame) -> annobert.Datas
     questions = []
     for name in QUESTIONS:
         own = table[table[name].notna()]
-        p = own[name].where(own["split"] == "dev", softened(own[name], _TEMPERATURE))
+        p = own[name].where(own["split"] == "dev", softened(own[name], TEMPERATURE))
         votes = pd.concat(
             pd.DataFrame({"item": own["item"], "annotator": ANONYMOUS, "label": label, "weight": w})
             for label, w in (("no", 1 - p), ("yes", p))

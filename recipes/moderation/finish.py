@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from augment import some, word_counts
+from corpus import TEMPERATURE
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
@@ -19,9 +20,10 @@ from annobert.data.splits import fingerprints
 from annobert.evaluation.matching import rescaled
 from annobert.models.jury.run.jurors import Jurors, WindowFeatures
 
-EVERYDAY = ["goemotions", "wiki", "cad", "news", "subtitles"]
+EVERYDAY = ["goemotions", "wiki", "news", "subtitles"]
 # The other sets were gathered for their abuse, and together stand for this share of traffic.
 _GATHERED_SHARE = 0.08
+_TOXIC_SHARE = 0.05
 # A miss costs more than a false alarm, which a moderator can dismiss.
 _BETA = 1.5
 _LONG_TEXTS, _LONG_WORDS, _LONG_FLAGGED = 200, 300, 0.03
@@ -56,17 +58,25 @@ def with_insults_in_toxicity(model: Predictor, share: float) -> Predictor:
     return _with(model, jurors, list(model.manifest.questions))
 
 
+def _as_traffic(held_out: pd.DataFrame) -> np.ndarray:
+    """Weights under which the texts are mostly everyday ones, and few are toxic."""
+    is_everyday, is_toxic = held_out["source"].isin(EVERYDAY), held_out["toxicity"] > 0.5
+    weights = np.ones(len(held_out))
+    for side, share in ((~is_everyday, _GATHERED_SHARE), (is_toxic, _TOXIC_SHARE)):
+        weights *= np.where(side, share / weights[side].sum(), (1 - share) / weights[~side].sum())
+    return weights
+
+
 def for_rare_abuse(model: Predictor, held_out: pd.DataFrame) -> Predictor:
     """Platt scaling, and then the threshold with the best F-measure, on reweighted texts."""
-    is_everyday = held_out["source"].isin(EVERYDAY).to_numpy()
-    shares = (1 - _GATHERED_SHARE) / is_everyday.sum(), _GATHERED_SHARE / (~is_everyday).sum()
-    traffic, read = np.where(is_everyday, *shares), _read(model, held_out["text"].tolist())
+    weights, read = _as_traffic(held_out), _read(model, held_out["text"].tolist())
     calibrated, questions = [], []
     for jurors, question in zip(model.backend.jurors, model.manifest.questions, strict=True):
         jurors = replace(jurors, table=np.zeros_like(jurors.table), scale=1.0)
-        known = held_out[question.name].notna().to_numpy()
-        logits, weights = _logits(jurors, read)[known], traffic[known]
-        labels = held_out[question.name].to_numpy()[known]
+        logits, labels = _logits(jurors, read), held_out[question.name].to_numpy()
+        # A label is missing just where a text has the question's words. Leaving those texts out
+        # would make it seem far rarer than it is, so the model's own answer stands in.
+        labels = np.where(np.isnan(labels), expit(TEMPERATURE * logits), labels)
         platt = LogisticRegression(C=1e6, tol=1e-8).fit(
             np.tile(logits, 2)[:, None],
             np.repeat([0, 1], len(logits)),
@@ -76,9 +86,7 @@ def for_rare_abuse(model: Predictor, held_out: pd.DataFrame) -> Predictor:
         calibrated.append(replace(jurors, scale=float(platt.coef_[0, 0])))
         # The teacher hardly ever gives severe toxicity more than a half.
         is_yes = labels >= (0.2 if question.name == "severe_toxicity" else 0.5)
-        rule = Rule(
-            threshold=_best_threshold(_logits(calibrated[-1], read)[known], is_yes, weights)
-        )
+        rule = Rule(threshold=_best_threshold(_logits(calibrated[-1], read), is_yes, weights))
         changes = {"rule": rule, "vote_rule": rule, "validation_table": [], "trial": None}
         questions.append(question.model_copy(update=changes))
     return _with(model, calibrated, questions)
