@@ -33,8 +33,8 @@ DESIGNS = {
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
         {"frozen_share": 0.34, "learning_rate": 1.2e-4},
-        english_shares=(0.3,),
-        other_shares=(0.6,),
+        english_shares=(0.24,),
+        other_shares=(0.55,),
         languages=tuple(_LANGUAGES.split()),
     ),
     "moderation-en": Design(

@@ -13,8 +13,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from annobert.text.languages import foreign_language
-
 # Longer comments cost many tokens for one label. The models read long texts in windows.
 MOST_WORDS = 64
 _MOST_CHARACTERS_WITHOUT_SPACES = 110
@@ -290,15 +288,14 @@ def kosbi(folder: Path) -> pd.DataFrame:
 
 def subtitles(folder: Path) -> pd.DataFrame:
     """XED's lines in English, and in other languages where their lengths suggest a true pair."""
-    options = {"sep": "\t", "header": None, "quoting": csv.QUOTE_NONE, "usecols": [4, 5]}
+    options = {"sep": "\t", "header": None, "quoting": csv.QUOTE_NONE, "usecols": [0, 4, 5]}
     pairs = pd.concat(
         pd.read_csv(folder / f"xed/pairs-{name}.txt", **options).assign(language=name[:2])
         for name in _SUBTITLE_LANGUAGES
     )
     pairs = pairs.rename(columns={4: "english", 5: "text"}).dropna().reset_index(drop=True)
-    # Some files were translated from Danish.
-    is_english = pairs["english"].map(lambda text: foreign_language(text, ["en"]) is None)
-    pairs = pairs[is_english.groupby(pairs["language"]).transform("mean").gt(0.5) & is_english]
+    # Most files also pair their lines with Danish ones.
+    pairs = pairs[pairs.pop(0).str.startswith("en/")]
     ratio = np.log(pairs["text"].str.len() / pairs["english"].str.len())
     pairs = pairs[(ratio - ratio.groupby(pairs["language"]).transform("median")).abs() < 0.45]
     english = pd.DataFrame({"text": pairs["english"].unique()})
