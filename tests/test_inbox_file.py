@@ -16,6 +16,7 @@ from moderating import keep, make_keys, opened, scored
 import annobert
 from annobert.core.model import predictor_of
 from annobert.server import keys
+from annobert.server.decisions import decision_vote, record
 from annobert.server.inbox import deciding, erasure, overview, queues
 from annobert.server.inbox.database import Database
 from annobert.server.keys import Moderator
@@ -79,6 +80,28 @@ def test_the_last_ruling_on_a_text_is_its_gold(database, inbox, decide):
     outcomes = [(one["id"], one["decision"]) for one in deciding.outcomes_after(inbox, 0, 9)]
     assert outcomes == [("0", "keep"), ("1", "keep"), ("1", "remove")]
     assert annobert.read(database.path).items["gold"].tolist() == ["remove"]
+
+
+@pytest.mark.parametrize("options", [{}, {"test_weeks": 2}])
+def test_a_correction_is_never_held_out_and_overturns_the_queues_votes(
+    options, database, inbox, served, decide
+):
+    keep(inbox, [scored(f"post {n}") for n in range(40)])
+    for day in range(40):
+        decide(ANA, "remove", now=day * DAY)
+    texts = ["post 39", *(f"correction {n}" for n in range(40))]
+    vote = decision_vote(served.predictor, False)
+    deciding.store_sent(inbox, [record(vote, text, "", "ben") for text in texts], 40 * DAY)
+    data = annobert.read(database.path, **options)
+    corrected = data.items.set_index("text").loc[texts]
+    assert set(corrected["split"]) == {"train"} and set(corrected["gold"]) == {"keep"}
+    assert set(corrected["item"]) <= data.overruled and data.items["split"].eq("test").any()
+
+
+def test_weeks_cannot_be_held_out_of_corrections_alone(database, inbox, served):
+    deciding.store_sent(inbox, [record(decision_vote(served.predictor, True), "a", "", "")], 0)
+    with pytest.raises(annobert.AnnoBERTError, match="Every vote is a correction"):
+        annobert.read(database.path, test_weeks=2)
 
 
 def test_a_new_rule_is_a_reason_and_a_kept_post_is_a_vote_against_it(inbox, served, decide):

@@ -175,7 +175,7 @@ def _learnable(data: Dataset, settings: Settings) -> Dataset:
     if not kept:
         raise next(iter(faults.values()))
     for name, fault in faults.items():
-        console.warn(f"The model will not answer {quoted(name)}. {fault}")
+        console.warn(f"{quoted(name)} cannot be learnt from these votes. {fault}")
     data = with_questions(data, kept)
     return data if settings.context_tokens else data.without_context()
 

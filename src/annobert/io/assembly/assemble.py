@@ -83,7 +83,7 @@ def _question(
     whole: Dataset, name: str, tally: Tally, options: ReadOptions, ledger: Ledger
 ) -> Dataset:
     votes, given, latest = tally.votes, tally.given, latest_votes(tally.votes)
-    corrected = votes.loc[votes["part"].isin(ledger.feedback_parts), "item"].unique()
+    corrected = votes.loc[ledger.are_corrections(votes), "item"].unique()
     overturned = latest if options.gold_from == "latest" else latest[latest.index.isin(corrected)]
     if overturned.isna().any():
         row = votes[votes["item"] == overturned.isna().idxmax()].iloc[0]

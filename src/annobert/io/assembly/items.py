@@ -22,7 +22,7 @@ def item_table(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) -> pd.D
     else:
         items["split"] = _splits(rows, items, ledger)
     # A correction is there to be learnt from.
-    corrected = rows.loc[rows["part"].isin(ledger.feedback_parts), "item"]
+    corrected = rows.loc[ledger.are_corrections(rows), "item"]
     items.loc[items["item"].isin(corrected), "split"] = "train"
     if rows["context"].ne("").any():
         items["context"] = _first_filled(rows, "context", items)
@@ -39,7 +39,12 @@ def _splits_by_date(
     rows: pd.DataFrame, items: pd.DataFrame, weeks: float, ledger: Ledger
 ) -> pd.Series:
     """An item is as old as its first vote. One with no date is trained on."""
-    log = rows[~rows["part"].isin(ledger.feedback_parts)]
+    log = rows[~ledger.are_corrections(rows)]
+    if log.empty:
+        raise AnnoBERTError(
+            f"Every vote is a correction, which is never held out, so {setting('test_weeks')} has "
+            "nothing to test on. Give a log of decisions too, or leave it out."
+        )
     dates = log.groupby("item")[times.READINGS].min()
     if dates.isna().all(axis=None):
         raise AnnoBERTError(

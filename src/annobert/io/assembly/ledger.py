@@ -8,7 +8,7 @@ import pandas as pd
 
 from annobert.data.dataset import FileReading
 from annobert.errors import AnnoBERTError, counted, listed, quoted
-from annobert.io.detection.part import DETAIL, MACHINE, Part
+from annobert.io.detection.part import CORRECTION, DETAIL, MACHINE, OVERRULES, Part
 
 _LAYOUT_REASONS = ("blank", "above the header", "the header again", "part of the header")
 
@@ -16,7 +16,7 @@ _LAYOUT_REASONS = ("blank", "above the header", "the header again", "part of the
 class Ledger:
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
-        self.feedback_parts = [at for at, part in enumerate(parts) if part.format == "feedback"]
+        self._feedback_parts = [at for at, part in enumerate(parts) if part.format == "feedback"]
         self.joining_parts = [at for at, part in enumerate(parts) if part.joins_a_log]
         # The question that moderators' stored decisions joined.
         self.decision: str | None = None
@@ -25,6 +25,9 @@ class Ledger:
         # Which of one person's votes on an item counted: the latest or the last.
         self.kept_repeat = "last"
         self._left_out: list[pd.DataFrame] = []
+
+    def are_corrections(self, rows: pd.DataFrame) -> pd.Series:
+        return rows["part"].isin(self._feedback_parts) | rows[OVERRULES].eq(CORRECTION)
 
     @contextmanager
     def about(self, question: str) -> Iterator[None]:

@@ -16,8 +16,9 @@ ROLES = (
     *("time", "skip", "is_positive", "overrules"),
 )
 # These hold "true" or "false": whether a stored decision flags its text, and goes against the
-# model.
+# model. In an inbox, the second is CORRECTION for one that did not come from a queue.
 IS_POSITIVE, OVERRULES = ROLES[-2:]
+CORRECTION = "correction"
 # A row that has this in a column called "role" is a machine's vote.
 MACHINE = "machine"
 # Marks each question's answers, in a part that has a column for each in place of `label`.

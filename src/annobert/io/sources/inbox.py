@@ -13,8 +13,9 @@ APPLICATION_ID = 0x616E6E6F
 VERSION = 1
 _VOTES = """
     SELECT 2 AS annobert_feedback, 'true' AS inbox, text, context, moderator AS annotator, question,
-        label, gold, is_positive, overrules, time
-    FROM votes ORDER BY decision
+        label, gold, is_positive,
+        CASE action WHEN 'correct' THEN 'correction' ELSE overrules END AS overrules, votes.time
+    FROM votes JOIN (SELECT number, action FROM decisions) ON number = decision ORDER BY decision
 """
 
 

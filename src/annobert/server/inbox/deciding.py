@@ -188,7 +188,7 @@ def _settle(inbox: Connection, number: int, now: float) -> None:
 
 
 def store_sent(inbox: Connection, records: Sequence[Record], now: float) -> int:
-    """Store what /feedback and suggestscore were sent. It stands, as a lead's ruling does."""
+    """Store what /feedback and suggestscore were sent. It is read as a feedback file's is."""
     stored = 0
     for one in records:
         own_id = _SENT + one.get("id", uuid.uuid4().hex)
