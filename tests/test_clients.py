@@ -1,6 +1,7 @@
 """A ready model behind two workers, as Perspective's and OpenAI's clients call it."""
 
 import os
+import random
 import re
 import signal
 import subprocess
@@ -13,6 +14,7 @@ from googleapiclient import discovery
 from helpers import serving, wait_for, without
 
 import annobert
+from annobert.server.spans import sentences, without_markup
 
 INSULT, ANALYZE = "You are a stupid idiot.", "/v1alpha1/comments:analyze"
 
@@ -43,6 +45,41 @@ def test_an_attribute_answers_under_each_of_its_names(server):
 def test_html_gets_the_plain_texts_answer(server):
     marked = "<p>You are a <b>stupid</b>&nbsp;idiot.</p>"
     assert values(analyze(server, marked, kind="HTML")) == values(analyze(server, INSULT))
+
+
+def test_the_spans_of_html_are_its_paragraphs_and_sentences(server):
+    first, second = '<p><img alt="A loaf. My first" hidden>Nice <b>work.</b> ', "Thanks</p><p>"
+    marked = f"{first}{second}<a href=/u/1 download>{INSULT}</a></p><!-- end -->"
+    reply = analyze(server, marked, kind="HTML", spanAnnotations=True)
+    spans = reply["attributeScores"]["TOXICITY"]["spanScores"]
+    assert marked[: spans[0]["end"]] == first
+    plain = [values(analyze(server, text))[0] for text in ("Nice work.", "Thanks", INSULT)]
+    assert [one["score"]["value"] for one in spans] == pytest.approx(plain, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["One\n", "two"],
+        ['"Go away!" ', "She left.\n\n"],
+        ["\n1.5 is a < b > c"],
+        ["你好。", "走开\uff01\uff01", "好"],
+        ["नमस्ते। ", "ठीक है"],
+    ],
+)
+def test_sentences_end_as_each_script_ends_them(parts):
+    assert sentences("".join(parts), is_html=False) == parts
+
+
+def test_the_spans_of_any_html_are_the_whole_of_it_and_hold_all_its_words():
+    luck = random.Random(0)
+    pieces = ["<p>", "</p>", "<b>", "</b>", "<br/>", '<a title="No. Yes">', "<!-- a. b -->"]
+    pieces += ["word", " ", ". ", "\n", "&amp;", "1 < 2", "\0"]
+    for _ in range(500):
+        comment = "".join(luck.choices(pieces, k=luck.randint(1, 30)))
+        parts, words = sentences(comment, is_html=True), without_markup(comment)
+        assert "".join(parts) == comment and all(parts) and ">" not in words
+        assert "".join("".join(map(without_markup, parts)).split()) == "".join(words.split())
 
 
 def test_a_language_that_is_not_read_is_perspectives_own_error(server):

@@ -1,6 +1,5 @@
 """Google's Perspective API: its two calls, and the discovery document that points to them."""
 
-import math
 import re
 from collections.abc import Collection
 from itertools import accumulate, pairwise
@@ -27,12 +26,9 @@ from annobert.server.gate import OPEN, Needs, is_dry_run
 from annobert.server.inbox.intake import POST_ID_CHARACTERS, Asked, Post, Scorer
 from annobert.server.refusals import PERSPECTIVE_PATH, SUGGEST_PATH, Refusal
 from annobert.server.service import Alias, Served, Service
-from annobert.text.cleaning import plain_text
+from annobert.server.spans import sentences, without_markup
 from annobert.text.languages import likeliest_language
 
-_SENTENCE_END = re.compile(r"[.!?\n\u3002]\s+(?=\S)")
-_RUN_OF_WORDS = re.compile(r"(?<!\S)(?:\S++\s++){50}(?=(?:\S++\s++){10})")
-_MOST_SPANS = 100
 # For each of Coral's decisions, whether it means that the comment was harmful.
 _CORAL_DECISIONS = {"APPROVED": False, "DELETED": True, "REJECTED": True}
 
@@ -49,6 +45,11 @@ class TextEntry(_Message):
     text: Echoed | None = None
     type: Literal["PLAIN_TEXT", "HTML", "TEXT_TYPE_UNSPECIFIED"] | None = None
 
+    def as_read(self, part: str | None = None) -> str:
+        """Its words, or those of a part of it."""
+        text = (self.text or "") if part is None else part
+        return without_markup(text) if self.type == "HTML" else text
+
 
 class ArticleAndParent(_Message):
     article: TextEntry | None = None
@@ -62,7 +63,7 @@ class Context(_Message):
     def text(self) -> str:
         pair = self.article_and_parent_comment or ArticleAndParent()
         entries = (*(self.entries or ()), pair.article, pair.parent_comment)
-        joined = "\n".join(entry.text for entry in entries if entry and entry.text)
+        joined = "\n".join(entry.as_read() for entry in entries if entry and entry.text)
         return joined[-limits.COMMENT_BYTES :]
 
 
@@ -140,11 +141,10 @@ def routes(service: Service, scorer: Scorer, store: Store | None) -> APIRouter:
     async def analyze(request: AnalyzeCommentRequest, http: Request) -> dict[str, Any]:
         """Score a comment for the attributes that the model answers to."""
         predictor = (served := service.current).predictor
-        typed, wanted = _comment(request.comment), _wanted(request, served)
-        parts = _sentences(typed) if request.span_annotations else [typed]
-        texts = [typed, *parts] if parts[1:] else [typed]
-        if request.comment and request.comment.type == "HTML":
-            texts = list(map(plain_text, texts))
+        comment, wanted = _checked(request.comment), _wanted(request, served)
+        typed, is_html = comment.text or "", comment.type == "HTML"
+        parts = sentences(typed, is_html=is_html) if request.span_annotations else [typed]
+        texts = list(map(comment.as_read, [typed, *parts] if parts[1:] else parts))
         context = request.context if predictor.manifest.uses_context else None
         contexts = [context.text()] * len(texts) if context else None
         panels = [alias.panel for alias, _ in wanted.values()]
@@ -186,7 +186,7 @@ def routes(service: Service, scorer: Scorer, store: Store | None) -> APIRouter:
         # Coral's context is its own ids, which must not make a model expect one.
         uses_context = served.predictor.manifest.uses_context
         context = request.context.text() if request.context and uses_context else ""
-        text = _comment(request.comment)
+        text = _checked(request.comment).as_read()
         who = request.community_id or ""
         records = [
             record(_suggested(served, name, scores), text, context, who)
@@ -262,14 +262,13 @@ def _suggested(served: Served, name: str, scores: AttributeScores) -> Vote:
     return question_vote(served.predictor, alias.question, meant[0])
 
 
-def _comment(comment: TextEntry | None) -> str:
-    text = comment and comment.text
-    if not text or not text.strip():
+def _checked(comment: TextEntry | None) -> TextEntry:
+    if comment is None or not (text := comment.text) or not text.strip():
         raise Refusal(400, "Comment must be non-empty.", "COMMENT_EMPTY")
     if len(text.encode()) > limits.COMMENT_BYTES:
         message = f"Comment text was too many bytes. The limit is {limits.COMMENT_BYTES:,}."
         raise Refusal(400, message, "COMMENT_TOO_LONG")
-    return text
+    return comment
 
 
 def _wanted(request: AnalyzeCommentRequest, served: Served) -> dict[str, tuple[Alias, float]]:
@@ -290,19 +289,6 @@ def _wanted(request: AnalyzeCommentRequest, served: Served) -> dict[str, tuple[A
         for name, own in asked.items()
         if (alias := served.attribute(name))
     }
-
-
-def _sentences(text: str) -> list[str]:
-    """Parts that together are the whole text. Very many sentences are taken in runs."""
-    starts = [0, *(match.end() for match in _SENTENCE_END.finditer(text))]
-    # A sentence that runs on is divided, so that the spans show which passage decided.
-    starts = [
-        at
-        for start, end in pairwise([*starts, len(text)])
-        for at in (start, *(m.end() for m in _RUN_OF_WORDS.finditer(text, start, end)))
-    ]
-    starts = starts[:: math.ceil(len(starts) / _MOST_SPANS)]
-    return [text[start:end] for start, end in pairwise([*starts, len(text)])]
 
 
 def _spans(parts: list[str], values: list[float]) -> list[dict[str, Any]]:
