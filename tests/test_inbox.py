@@ -95,9 +95,9 @@ def test_each_route_brings_its_flagged_posts_and_only_counts_the_rest(team, file
 def test_a_bots_own_threshold_decides_what_is_kept(team, file):
     bot = team[0]
     bot("predict", texts=[KIND], threshold={"flirtation": 0})
-    bot("predict", texts=[INSULT], threshold=1)
-    wait_for_traffic(file, 2)
-    assert rows(file, "SELECT text FROM texts") == [(KIND,)]
+    bot("predict", texts=[INSULT, DISTRESS], threshold=1)
+    wait_for_traffic(file, 3)
+    assert rows(file, "SELECT text FROM texts") == [(KIND,), (DISTRESS,)]
 
 
 def test_flag_at_names_questions_or_attributes(ready):
@@ -169,6 +169,28 @@ def test_feedback_goes_to_the_inbox_once_and_under_its_keys_name(team, file):
     assert rows(file, "SELECT text, moderator, label, overrules FROM votes") == [
         (INSULT, "ana", "keep", "true")
     ]
+
+
+def test_an_html_post_and_its_correction_are_one_text_and_are_erased_together(team, file):
+    bot, comment = team[0], {"text": f"<p>{INSULT}</p><p>Bye &amp; thanks</p>", "type": "HTML"}
+    bot(ANALYZE, comment=comment, requestedAttributes={"TOXICITY": {}}, clientToken="html")
+    wait_for_traffic(file, 1)
+    scores = {"TOXICITY": {"summaryScore": {"value": 1}}}
+    bot("v1alpha1/comments:suggestscore", comment=comment, attributeScores=scores)
+    assert rows(file, "SELECT text FROM texts") == [(f"{INSULT}\nBye & thanks",)] * 2
+    bot("feedback", text=KIND, label="keep")
+    assert bot("inbox/erase", id="html") == {"erased": 2}
+    assert rows(file, "SELECT text FROM texts WHERE text NOT NULL") == [(KIND,)]
+
+
+def test_a_replaced_key_keeps_its_role_unless_one_is_given(cli, tmp_path):
+    file, roles = tmp_path / "i.db", []
+    for flags in (["--lead"], ["--replace"], ["--replace", "--no-lead"], ["--replace"]):
+        said = cli("inbox", "key", file, "ana", *flags).err
+        ((is_lead,),) = rows(file, "SELECT is_lead FROM moderators")
+        assert ("the lead 'ana'" in said) == is_lead
+        roles.append(is_lead)
+    assert roles == [1, 1, 0, 0]
 
 
 def test_scoring_goes_on_while_the_inbox_is_locked_and_nothing_is_lost(team, file):

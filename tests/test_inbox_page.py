@@ -1,6 +1,7 @@
 """The inbox and its overview in a real browser."""
 
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -137,6 +138,28 @@ def test_by_keyboard_alone_with_blur_skip_and_care(browser, open_on, file):
         assert page.decide("r") == page.decide("h") != page.decide("h")
         page.says("empty", "All clear")
     assert votes_in(file) == [("first", "", "remove"), ("first", "sarcasm", "yes")]
+
+
+def test_every_queue_leaves_room_for_its_post_on_any_screen(browser, file, proxy):
+    now, layout = time.time(), "const own = arguments[0].getBoundingClientRect(); return own"
+    distress = [Score("self_harm", 0.9, 0.5, True, DISTRESS)]
+    posts = [scored("main", time=now), scored("care", time=now)._replace(scores=distress)]
+    posts.append(scored("unread", time=now, caution="In French.")._replace(scores=[]))
+    with opened(file) as inbox:
+        keep(inbox, posts)
+    with Queue(browser, f"{proxy.address}inbox", make_keys(file, "lead")["lead"]) as page:
+        for post in posts:
+            page.wait()
+            page.run(f"location.hash = '{post.text}'")
+            page.says("text", post.text)
+            assert page.run("return innerWidth") > 760
+            for screen in (nullcontext(), on_a_phone(browser)):
+                with screen:
+                    words, last = (page.run(layout, page[one]) for one in ("words", "reasons-row"))
+                    assert words["width"] > 300
+                    assert not last["height"] or last["top"] >= words["bottom"]
+                    tabs = page.run(layout, page.all("#queues a")[-1])
+                    assert tabs["right"] <= page.run("return innerWidth") and tabs["width"]
 
 
 def test_slow_failed_and_repeated_requests_decide_each_post_once(browser, open_on, file, proxy):

@@ -37,7 +37,10 @@ def key(
     file: File,
     name: Name,
     *,
-    lead: Annotated[bool, typer.Option("--lead", help="They settle disagreements.")] = False,
+    lead: Annotated[
+        bool | None,
+        typer.Option(help="A lead settles disagreements. By default, --replace keeps the role."),
+    ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Revoke their present key.")] = False,
 ) -> None:
     """Make a moderator's key, and print it. It cannot be shown again."""
@@ -45,7 +48,8 @@ def key(
         console.note(f"Making a new inbox at {file}.")
     with _opened(file, create=True) as database, database.writing() as inbox:
         made = keys.new_key(inbox, name, is_lead=lead, replace=replace)
-    console.note(f"This is the key of the {'lead' if lead else 'moderator'} {quoted(name)}:")
+        role = "lead" if (holder := keys.holder(inbox, made)) and holder.is_lead else "moderator"
+    console.note(f"This is the key of the {role} {quoted(name)}:")
     say(made)
 
 

@@ -22,16 +22,21 @@ def _hash(key: str) -> bytes:
     return hashlib.sha256(key.encode()).digest()
 
 
-def new_key(inbox: Connection, name: str, *, is_lead: bool = False, replace: bool = False) -> str:
+def new_key(
+    inbox: Connection, name: str, *, is_lead: bool | None = None, replace: bool = False
+) -> str:
+    """With no `is_lead`, someone whose key is replaced keeps their role."""
     name = " ".join(name.split())
     if not 0 < len(name) <= _NAME_CHARACTERS or not name.isprintable():
         raise AnnoBERTError(f"Give a name of 1 to {_NAME_CHARACTERS} printable characters.")
-    known = inbox.execute("SELECT key_hash FROM moderators WHERE name = ?", [name]).fetchone()
+    known = inbox.execute("SELECT * FROM moderators WHERE name = ?", [name]).fetchone()
     if known and known["key_hash"] and not replace:
         raise AnnoBERTError(
             f"{quoted(name)} has a key already. To revoke it and make another, add "
             f"{option('replace', True)}."
         )
+    if is_lead is None:
+        is_lead = bool(known and known["key_hash"] and known["is_lead"])
     key = PREFIX + secrets.token_hex(24)
     inbox.execute(
         """INSERT INTO moderators (name, is_lead, key_hash) VALUES (?, ?, ?) ON CONFLICT (name)

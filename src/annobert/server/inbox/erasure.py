@@ -26,12 +26,18 @@ def erase(
 ) -> int:
     """Erase each post that matches any of these, and give their count.
 
+    A correction holds a copy of the text with no id or link, and so is erased by its text.
     What was decided stays, with no text, id or link, so that the overview's rates do not move.
     """
     with database.writing() as inbox:
         found = inbox.execute(
-            """SELECT post FROM texts
-            WHERE text IS NOT NULL AND (id = ? OR link = ? OR text = ? OR post = ?)""",
+            """WITH named AS (
+                SELECT post, text FROM texts
+                WHERE text IS NOT NULL AND (id = ? OR link = ? OR text = ? OR post = ?)
+            )
+            SELECT post FROM named UNION
+            SELECT post FROM texts JOIN posts ON number = post
+            WHERE kind = 'sent' AND text IN (SELECT text FROM named)""",
             [post_id, link, text and text.strip(), number],
         ).fetchall()
         inbox.executemany(_BLANK, found)

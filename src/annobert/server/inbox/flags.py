@@ -66,7 +66,11 @@ class Signal:
             own = replace(self, alias=usual.alias) if self.is_set else usual
         if is_named and own.role == ASIDE and not own.is_set:
             own = replace(own, role=HARM)
-        return own if threshold is None else replace(own, threshold=threshold)
+        if threshold is None:
+            return own
+        # A bot that removes only the worst must not hide people in distress from the care queue.
+        is_higher = own.role == DISTRESS and threshold > (own.threshold or 0)
+        return own if is_higher else replace(own, threshold=threshold)
 
     def scores(self, probabilities: Floats) -> list[Score]:
         # Plain lists are several times as fast as arrays on the one row of most requests.

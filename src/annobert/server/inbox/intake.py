@@ -75,6 +75,7 @@ class _Answered(NamedTuple):
     panels: list[Panel]
     answers: Answers
     time: float
+    size: int
 
     def posts(self) -> Iterator[Scored]:
         asked, contexts = self.asked, self.asked.contexts or [""] * len(self.asked.texts)
@@ -126,8 +127,8 @@ class Intake:
         ]
         answers = await batcher.ask(asked.served.predictor, asked.texts, asked.contexts, panels)
         if self._bytes_in - self._bytes_out < _WAITING_BYTES:
-            self._bytes_in += asked.size
-            self._waiting.append(_Answered(asked, signals, panels, answers, time.time()))
+            self._bytes_in += (size := asked.size)
+            self._waiting.append(_Answered(asked, signals, panels, answers, time.time(), size))
         else:
             self._metrics.inbox_posts.labels("lost").inc(len(asked.posts))
         return Answers(answers.shares[: len(asked.panels)], answers.cautions)
@@ -186,9 +187,9 @@ class Intake:
 
     def _release(self, requests: int) -> int:
         """Forget the oldest requests, and give how many posts they had."""
-        released = [self._waiting.popleft().asked for _ in range(requests)]
+        released = [self._waiting.popleft() for _ in range(requests)]
         self._bytes_out += sum(one.size for one in released)
-        return sum(len(one.posts) for one in released)
+        return sum(len(one.asked.posts) for one in released)
 
 
 class Scorer(NamedTuple):
