@@ -225,7 +225,7 @@ def test_every_example_on_the_api_page_works_and_none_is_stored(browser, proxy, 
 
 def test_a_scale_with_context_and_hundreds_of_annotators(browser, train, tmp_path):
     rows = [(f"text {n}", str(3 * n + k), str(n % 5 - 3)) for n in range(100) for k in range(3)]
-    table = votes(*rows).assign(context="earlier", split="train")
+    table = votes(*rows).assign(context=lambda own: "before " + own["text"], split="train")
     model = train(annobert.read(table, annotator="annotator"), out=tmp_path / "m")
     with serving(tmp_path / "m", tmp_path / "log") as (address, _), Check(browser, address) as page:
         assert "more" in page.says("more") and page["context"].is_displayed()
