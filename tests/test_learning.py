@@ -97,6 +97,21 @@ def test_adapting_to_a_rule_that_it_cannot_learn_says_so(ready, said):
     assert said().count("Nothing was clearly learnt") >= 17
 
 
+def test_a_seldom_given_reason_does_not_stop_adapting_or_calibrating(ready, said):
+    texts = sample_votes().drop_duplicates("text")[::3]
+    action = np.where(texts["kind"] == "insulting", "remove", "keep")
+    threat = ["yes"] + [None] * (len(texts) - 1)
+    table = texts[["text"]].assign(action=action, threat=threat)
+    first, second = (annobert.read(table[::k], questions=["action", "threat"]) for k in (2, 1))
+    model = annobert.adapt(ready, first, keep_questions=True)
+    assert "'threat' cannot be tested" in said()
+    calibrated = annobert.calibrate(model, second, recall=0.5)
+    assert calibrated["action"].threshold > model["action"].threshold
+    assert calibrated["threat"].threshold == ready["threat"].threshold
+    with pytest.raises(annobert.AnnoBERTError):
+        annobert.calibrate(model, second, recall={"action": 0.5, "threat": 0.5})
+
+
 def test_a_question_that_cannot_be_tested_is_not_saved(train, said):
     table = sample_votes().drop_duplicates("text")[["text", "label"]]
     table = table.assign(spam=["yes"] + ["no"] * (len(table) - 1))

@@ -35,12 +35,16 @@ from annobert.support.console import printable, warn
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_JOBS: dict[str, list[Callable[..., None]]] = {
+_JOBS: dict[str, list[Callable[..., object]]] = {
     "Score texts": [demo.demo, predict.predict, review.why, serve.serve, export.export],
     "Get labels": [rules.find, review.review, rules.label],
     "Train and test a model": [
-        *(train.train, train.adapt, evaluate.evaluate),
-        *(calibrate.calibrate, calibrate.fairness, train.forget),
+        train.train,
+        train.adapt,
+        evaluate.evaluate,
+        calibrate.calibrate,
+        calibrate.fairness,
+        train.forget,
     ],
     "Study the votes": [check.check, audit.report, audit.audit, audit.differences, audit.stand_in],
     "Measure how common abuse is": [measure.sample, measure.prevalence],

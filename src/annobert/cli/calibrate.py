@@ -83,8 +83,9 @@ def calibrate(
     )
     choices: dict[str, Any] = {}
     if match or score:
-        log = pd.concat([whole_table(path, of_texts)[0] for path in data], ignore_index=True)
-        calibrated = matching(loaded, log, request, of_texts, score)
+        tables, by_file = zip(*(whole_table(path, of_texts) for path in data), strict=True)
+        log, texts = pd.concat(tables, ignore_index=True), [one for own in by_file for one in own]
+        calibrated = matching(loaded, log, texts, request, score)
     else:
         try:
             votes = read_dataset(

@@ -86,7 +86,8 @@ def calibrate(
     request = Request.of(precision=precision, recall=recall, flag_share=flag_share)
     model = serving_as(model, serve_as)
     if match or score:
-        return matching(model, data, request, TextOptions(), score)
+        log = data.items if isinstance(data, Dataset) else data
+        return matching(model, *whole_table(log, TextOptions()), request, score)
     if request.needs_no_labels and not isinstance(data, Dataset):
         return at_flag_shares(model, whole_table(data, TextOptions())[1], request)
     return calibrate_with_choices(model, data, request, split)[0]
@@ -98,12 +99,12 @@ def serving_as(model: Model, targets: Targets | None) -> Model:
 
 
 def matching(
-    model: Model, log: Any, request: Request, options: TextOptions, score: str | None
+    model: Model, log: pd.DataFrame, texts: list[str], request: Request, score: str | None
 ) -> Model:
     if any(value is not None for _, value in request):
         raise AnnoBERTError("Match the scale first, and then set thresholds in a second step.")
-    predictor, log = predictor_of(model), log.items if isinstance(log, Dataset) else log
-    return _with_manifest(predictor, matched(predictor, *whole_table(log, options), score))
+    predictor = predictor_of(model)
+    return _with_manifest(predictor, matched(predictor, log, texts, score))
 
 
 def at_flag_shares(model: Model, texts: Sequence[str], request: Request) -> Model:
@@ -153,32 +154,45 @@ def calibrate_with_choices(
     whole = predictor_of(model)
     predictor, data = conformed(whole.remembering(), as_dataset(data, labels_are_gold=True))
     targets = find_targets({one.name: one for one in predictor.manifest.questions}, **dict(request))
-    changed, choices = {}, {}
+    changed, choices, refusals = {}, {}, {}
     for own in each_question(data):
         asked, target = predictor.only(own.question), targets.get(own.question)
         if targets and target is None:
             continue
-        seen = was_trained_on(asked, own)
-        chosen = choose_items(own, seen, split)[0]
-        if flattered := (seen & chosen).sum():
-            console.warn(f"The model has trained on {counted(flattered, 'item')} of these.")
-        elif split == "unseen" and seen.any():
-            console.note(f"Left out {counted(seen.sum(), 'item')} that the model has trained on.")
-        coded = Coded(own.subset(chosen), list(whole.manifest.annotators))
-        if len(np.unique(coded.gold[coded.gold >= 0])) < 2 and not (
-            target and target.measure == "flag_share"
-        ):
-            raise AnnoBERTError(
-                f"A threshold for {quoted(own.question)} needs texts of each kind, and these "
-                f"{len(coded.texts):,} have one label or none. Label more."
-            )
+        try:
+            coded = _usable_texts(asked, own, split, target)
+        except AnnoBERTError as error:
+            refusals[own.question] = error
+            continue
         answers = answer(asked, coded)
         held_out = HeldOut(coded, answers.on_items, answers.on_votes)
         changed[own.question] = _decided(asked.question, held_out, target, len(whole.names) > 1)
         if (label := coded.positive if target is None else target.label) is not None:
             choices[own.question] = _choices(held_out, label, asked.question, changed[own.question])
+    # A reason that moderators seldom gave must not stop the rest, unless it was asked for by name.
+    for name, refusal in refusals.items():
+        if not changed or any(isinstance(value, Mapping) for _, value in request):
+            raise refusal
+        console.warn(f"{quoted(name)} keeps its threshold, for lack of new texts of each kind.")
     questions = tuple(changed.get(one.name, one) for one in whole.manifest.questions)
     return _with_manifest(whole, whole.manifest.with_questions(questions)), choices
+
+
+def _usable_texts(asked: Predictor, data: Dataset, split: str, target: Target | None) -> Coded:
+    seen = was_trained_on(asked, data)
+    chosen = choose_items(data, seen, split)[0]
+    if flattered := (seen & chosen).sum():
+        console.warn(f"The model has trained on {counted(flattered, 'item')} of these.")
+    elif split == "unseen" and seen.any():
+        console.note(f"Left out {counted(seen.sum(), 'item')} that the model has trained on.")
+    coded = Coded(data.subset(chosen), list(asked.manifest.annotators))
+    needs_labels = target is None or target.measure != "flag_share"
+    if needs_labels and len(np.unique(coded.gold[coded.gold >= 0])) < 2:
+        raise AnnoBERTError(
+            f"A threshold for {quoted(data.question)} needs texts of each kind, and these "
+            f"{len(coded.texts):,} have one label or none. Label more."
+        )
+    return coded
 
 
 def _decided(

@@ -11,7 +11,7 @@ from annobert.core.manifest import Question
 from annobert.core.predictor import Predictor
 from annobert.core.thresholds import HeldOut, decide, tried
 from annobert.data.coded import Coded, code_questions
-from annobert.data.dataset import Dataset, each_question
+from annobert.data.dataset import Dataset, each_question, with_questions
 from annobert.data.rules import WordedRule
 from annobert.data.splits import fold_numbers, seen_texts
 from annobert.errors import AnnoBERTError, quoted
@@ -22,6 +22,7 @@ from annobert.models.jury.fit.wording import with_likeness
 from annobert.models.jury.run.backend import jury_of
 from annobert.models.jury.run.jurors import RANK, Jurors, WindowFeatures, default_pooling
 from annobert.stats.regression import fit_softmax
+from annobert.support import console
 from annobert.support.arrays import Floats
 
 # The prior's standard deviation for how far one moderator's bias is from the community's.
@@ -38,11 +39,13 @@ def fit_community(
     keep: bool,
 ) -> Predictor:
     """A model of the data's questions, and with `keep` of the start's others too."""
+    data = _with_testable_questions(data)
     annotators = sorted(
         {*data.annotators, *(() if start.manifest.ready else start.manifest.annotators)}
     )
     annotators = annotators or [group or "community"]
     coded = [one.with_gold_as_votes() for one in code_questions(data.without_context(), annotators)]
+    rules = {name: rule for name, rule in rules.items() if name in data.questions}
     start, likenesses = with_likeness(start, rules, coded[0].texts)
     backend = jury_of(start, "adapted")
     read = backend.read(coded[0].texts, coded[0].contexts)
@@ -81,6 +84,25 @@ def fit_community(
     return replace(adapted, manifest=adapted.manifest.with_questions(adapted.manifest.questions))
 
 
+def _with_testable_questions(data: Dataset) -> Dataset:
+    """A reason that moderators seldom gave must not stop the rest from being learnt."""
+    testable, problems = [], []
+    for own in each_question(data):
+        counts = Coded(own, own.annotators or ["community"]).with_gold_as_votes().counts
+        if np.count_nonzero((counts > 0).sum(axis=0) >= 2) >= 2:
+            testable.append(own)
+        else:
+            problems.append(
+                f"What is learnt of {quoted(own.question)} cannot be tested with fewer than two "
+                "texts of each kind"
+            )
+    if not testable:
+        raise AnnoBERTError(f"{problems[0]}. Give some more.")
+    for problem in problems:
+        console.warn(f"{problem}, so its votes were left out.")
+    return with_questions(data, testable) if problems else data
+
+
 def _fit_question(
     start: Predictor, read: WindowFeatures, data: Dataset, votes: Coded, likeness: Floats | None
 ) -> tuple[Question, Jurors]:
@@ -97,11 +119,6 @@ def _fit_question(
         table = np.tile(np.append(mix.bias, np.zeros(RANK)), (len(votes.annotators), 1))
         return Jurors(table, 1.0, mix.columns, pooling)
 
-    if np.count_nonzero((votes.counts > 0).sum(axis=0) >= 2) < 2:
-        raise AnnoBERTError(
-            f"What is learnt of {quoted(data.question)} cannot be tested with fewer than two texts "
-            "of each kind. Give some more."
-        )
     folds, everyone = (
         fold_numbers(votes.texts, votes.gold, _FOLDS, 0),
         Panel.equal(votes.population),
