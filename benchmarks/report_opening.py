@@ -58,6 +58,8 @@ def opening(report: Path) -> tuple[float, int, int]:
         options.add_argument(f"--{flag}")
     service = webdriver.ChromeService(shutil.which("chromedriver"))
     with webdriver.Chrome(options, service) as browser:
+        # On a busy machine, a slow page can outlast the default two minutes.
+        browser.command_executor.client_config.timeout = 300
         browser.get("about:blank")
         start = when_quiet(service.process.pid)
         browser.get(report.resolve().as_uri())

@@ -113,6 +113,9 @@ def test_labels_that_would_bias_the_rate_are_asked_about():
         (drawn[drawn["toxicity_p_yes"] > 0.3], {}, "far higher"),
         (drawn[drawn.index < 900], {}, "far earlier"),
         (drawn.assign(label=np.resize(["a", "b", "unsure"], 300)), {}, "positive="),
+        (drawn.assign(label=np.resize(["yes", "no", "no", "?", "yes"], 300)), {}, r"=\['yes'\]"),
+        (drawn.assign(label=np.where(drawn["label"], "yes", "")), {}, "write no"),
+        ([drawn, annobert.sample(table, 300, seed=1).assign(label=truth)], {}, "two draws"),
         (drawn.assign(text="another").reset_index(), {}, "drawn from"),
     ]:
         with pytest.raises(AnnoBERTError, match=message):
@@ -163,3 +166,46 @@ def test_the_round_trip_hides_the_scores_and_keeps_the_chances(ending, cli, tmp_
     assert "clearly rising" in cli(*arguments).out
     table[::-1].to_csv(tmp_path / "s.csv", index=False)
     assert "same order" in cli(*arguments, status=2).err
+
+
+@pytest.mark.parametrize("alphabet", ["abcdefghij", "абвгдежзик"])
+def test_each_new_month_may_have_a_draw_of_its_own(alphabet, said, tmp_path):
+    table, truth = corpus([0.05, 0.1, 0.3], size=1000)
+    digits = str.maketrans("0123456789", alphabet)
+    table["text"] = [str(n).translate(digits) if n % 9 else "[deleted]" for n in table.index]
+    folder, sheets, drawn = tmp_path / "scored", [], []
+    folder.mkdir()
+    for name, part, size in (("a", table[:2000], 200), ("b", table[2000:], 160)):
+        part.to_csv(folder / f"{name}.csv", index=False)
+        sheet = annobert.sample(folder / f"{name}.csv", size)
+        sheet["label"] = truth[part.index].to_numpy()[sheet["sample_row"] - 1]
+        sheet.to_csv(tmp_path / f"{name}.csv", index=False)
+        sheets.append(tmp_path / f"{name}.csv")
+        drawn.append(annobert.sample(part, size).assign(label=truth))
+    expected = annobert.prevalence(table, drawn, by="month")
+    assert truth.groupby(table["month"]).mean().between(expected["low"], expected["high"]).all()
+    pd.testing.assert_frame_equal(annobert.prevalence(folder, sheets[::-1], by="month"), expected)
+
+    # A month that was labelled only in part must not count for less.
+    sheet.assign(label=sheet["label"].astype(str).mask(sheet.index >= 40, "")).to_csv(sheets[1])
+    overall = annobert.prevalence(table, sheets).iloc[0]
+    assert overall["low"] < truth.mean() < overall["high"] and "120 texts" in said()
+    with pytest.raises(AnnoBERTError, match="to 3,000 of the scored table"):
+        annobert.prevalence(folder, sheets[0])
+    with pytest.raises(AnnoBERTError, match=r"b\.csv, the text"):
+        annobert.prevalence(folder / "a.csv", sheets)
+
+
+def test_a_sheet_may_have_another_encoding_than_the_scores(tmp_path):
+    table, truth = corpus([0.2], size=200)
+    scored, sheet = tmp_path / "s.csv", tmp_path / "l.csv"
+    table.assign(text="Café \U0001f60d " + table["text"]).to_csv(scored, index=False)
+    drawn = annobert.sample(scored, 50)
+    drawn["label"] = truth.to_numpy()[drawn["sample_row"] - 1]
+    drawn.to_csv(sheet, index=False, encoding="cp1252", errors="replace")
+    with pytest.raises(AnnoBERTError, match="label_encoding='cp1252'"):
+        annobert.prevalence(scored, sheet)
+    pd.testing.assert_frame_equal(
+        annobert.prevalence(scored, sheet, label_encoding="cp1252"),
+        annobert.prevalence(scored, drawn),
+    )

@@ -194,6 +194,18 @@ def test_out_of_fold_answers_find_wrong_gold_among_the_training_items(browser, t
     )("gold")
 
 
+@pytest.mark.parametrize("classes", [("abuse", "fine", "spam"), ("1", "2", "3")])
+def test_a_model_of_three_classes_or_a_scale_has_no_slider(classes, browser, tmp_path):
+    words = ("stupid idiot", "lovely thanks", "cheap pills")
+    table = votes(*((f"{words[n % 3]} {n}", "a", classes[n % 3]) for n in range(150)))
+    model = annobert.train(table, model="tfidf", folds=1)
+    report_of(browser, table, tmp_path, model=model)
+    assert boxes(browser, "#chart-calibration .point") and not boxes(browser, "#threshold")
+    cells = browser.find_elements("css selector", ".confusion th[scope=row] ~ td")
+    shown = np.reshape([int(one.get_attribute("textContent")) for one in cells], (3, 3))
+    assert shown.tolist() == annobert.evaluate(model, table, baselines=False)["confusion"]
+
+
 def test_many_annotators_on_a_phone(browser, tmp_path):
     table, truth = crowd(0, items=60, people=150)
     coin = votes(*((f"t{n}", "coin", f"c{n * 7 // 3 % 2}") for n in range(len(truth))))

@@ -14,6 +14,7 @@ from helpers import ROOT, code_blocks, serving, without
 
 import annobert
 from annobert import ready as ready_models
+from annobert.cli.rules import _what_to_write
 from annobert.data.rules import read_rules, with_rules
 from annobert.io.writing import write_table
 from annobert.labelling import finding
@@ -156,7 +157,22 @@ def test_a_rules_second_class_is_positive_although_it_is_the_commoner():
         pd.DataFrame({"text": list("abcdefghij"), "annotator": "a", "label": labels})
     )
     rules = read_rules({"story": {"wording": "No plot.", "classes": ["Other", "Plot"]}})
-    assert (data.positive, with_rules(data, rules).positive) == ("other", "plot")
+    assert (data.positive, with_rules(data, rules).positive) == ("other", "Plot")
+
+
+def test_the_sheets_advice_keeps_each_rules_classes_apart():
+    rules = read_rules(
+        {"spam": "No spam.", "drugs": {"wording": "No drugs.", "classes": ["ok", "sale"]}}
+    )
+    own, others = _what_to_write(rules).split(". ")
+    assert own == "Under 'drugs', write ok or sale" and "yes" in others and "sale" not in others
+
+
+def test_a_rule_spells_its_classes_however_the_sheet_does():
+    typed = FILLED.assign(spoilers=FILLED["spoilers"].replace({"yes": "Yes", "no": "NO"}))
+    own = with_rules(annobert.read(typed), read_rules(RULES))["spoilers"]
+    assert (own.classes, own.positive) == (("no", "yes"), "yes")
+    assert own.items["gold"].tolist() == own.votes["label"].tolist() == FILLED["spoilers"].tolist()
 
 
 @pytest.mark.parametrize(

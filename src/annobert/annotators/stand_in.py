@@ -147,7 +147,7 @@ def _finding(outcome: Outcome, constant: Outcome, label: str | None, most_items:
             if outcome.people
             else f"Nobody has more than {counted(most_items, 'such text')}."
             if most_items
-            else "Nobody has any."
+            else "No text has votes by the machine and two people."
         )
         return (
             f"Too few people to tell: the test needs {FEWEST_PEOPLE} who each voted on "

@@ -36,9 +36,9 @@ def _open(
     in_data, in_model = (label_key(question) in map(label_key, own) for own in (ours, theirs))
     if not in_data and not in_model:
         raise unknown("question", question, dict.fromkeys([*ours, *theirs]))
-    return votes[question] if in_data else votes, loaded[
-        question
-    ] if loaded and in_model else loaded
+    if in_data:
+        votes = votes[question]
+    return votes, loaded[question] if loaded and in_model else loaded
 
 
 @with_flags(ReadOptions, into="reading", panel="Reading the data")

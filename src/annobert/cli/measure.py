@@ -9,6 +9,7 @@ import annobert
 from annobert.cli.display import say, show_json, show_table
 from annobert.cli.flags import AsJson, Overwrite, with_flags
 from annobert.cli.outputs import FigureOut, TableOut, check_outputs, write_outputs
+from annobert.errors import listed, quoted
 from annobert.io.read_options import ScoredOptions
 from annobert.support import console
 from annobert.support.files import check_output
@@ -67,6 +68,9 @@ def prevalence(
     majority: Annotated[
         bool, typer.Option(help="Count a text by its majority, or else by its share of votes.")
     ] = True,
+    label_encoding: Annotated[
+        str | None, typer.Option(help="That of the labels' files, such as cp1252.")
+    ] = None,
     out: TableOut = None,
     picture: FigureOut = None,
     as_json: AsJson = False,
@@ -82,6 +86,7 @@ def prevalence(
         "positive": positive,
         "random": random,
         "majority": majority,
+        "label_encoding": label_encoding,
     }
     table = annobert.prevalence(scored, labelled, threshold=threshold, **counting, **reading)
     flat = table.rename_axis(table.index.name or "group").reset_index()
@@ -93,6 +98,8 @@ def prevalence(
 
 
 def _show_prevalence(table: "pd.DataFrame") -> None:
+    counts, score = listed(table.attrs["positive"]), quoted(table.attrs["score"])
+    say(f"The rate of {counts or 'the class'} by people's labels, beside the flags of {score}.")
     lines = table.to_dict("index") if len(table) > 1 else {}
     show_table(
         [

@@ -124,12 +124,15 @@ def _asking(
     values = {name.strip(): value.strip() for name, _, value in pairs} or None
     rules = [predictor.rule_for(panel) for panel in predictor.panels(who, group, values)]
     asked = list(zip(rules, predictor.manifest.questions, strict=True))
-    if threshold is None and asked[1:] and all(rule.threshold is not None for rule in rules):
-        thresholds = ", ".join(f"{one.name} {rule.threshold:.3f}" for rule, one in asked)
-        console.note(f"A label is positive from these p_: {thresholds}.")
-    elif threshold is None:
+    if threshold is None:
+        cuts = [
+            f"{one.name} {rule.threshold:.3f}" for rule, one in asked if rule.threshold is not None
+        ]
+        if cuts[1:]:
+            console.note(f"A label is positive from these p_: {', '.join(cuts)}.")
         for rule, one in asked:
-            console.note(f"{quoted(one.name)}: " * bool(asked[1:]) + describe_rule(rule, one))
+            if rule.threshold is None or not cuts[1:]:
+                console.note(f"{quoted(one.name)}: " * bool(asked[1:]) + describe_rule(rule, one))
     return lambda texts, context: model.predict(
         texts, who, group=group, context=context, threshold=threshold, profile=values
     )

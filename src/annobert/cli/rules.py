@@ -9,12 +9,14 @@ import typer
 import annobert
 from annobert.cli.flags import Overwrite, with_flags
 from annobert.cli.predict import print_rows, print_table
-from annobert.errors import AnnoBERTError, counted
+from annobert.errors import AnnoBERTError, counted, quoted
 from annobert.io.read_options import TextOptions
 from annobert.support import console
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from annobert.data.rules import WordedRule
 
 TextsPath = Annotated[
     Path, typer.Argument(metavar="FILE", help="A table, a dump, a chat, a folder, or - for a pipe.")
@@ -74,16 +76,26 @@ def find(
         else:
             sheet = sheet_to_label(corpus, found, names, top=top, random=random, seed=seed)
             rows = Rows(lambda: [batches.of_frame(sheet)])
-            answers = " or ".join(dict.fromkeys(c for rule in worded for c in rule.classes[::-1]))
             advice = (
-                f"It has {counted(len(sheet), 'text')} of {len(found):,}. Write {answers} in each "
-                "rule's column, and give it to `annobert adapt` or `train` with --rules."
+                f"It has {counted(len(sheet), 'text')} of {len(found):,}. {_what_to_write(worded)} "
+                "Then give it to `annobert adapt` or `train` with --rules."
             )
         if out:
             write_rows(rows, out, overwrite=overwrite)
         else:
             print_rows(rows)
     console.note(f"Wrote {out}. " * bool(out) + advice)
+
+
+def _what_to_write(rules: "list[WordedRule]") -> str:
+    from annobert.data.rules import YES_AND_NO
+
+    others = [rule for rule in rules if rule.classes != YES_AND_NO]
+    said = [f"Under {quoted(one.name)}, write {' or '.join(one.classes)}." for one in others]
+    if len(others) < len(rules):
+        which = "each other rule" if others else "each rule"
+        said.append(f"Under {which}, write yes for a text that breaks it, and otherwise no.")
+    return " ".join(said)
 
 
 @with_flags(TextOptions, into="reading", panel="Reading the file", leave=("context",))

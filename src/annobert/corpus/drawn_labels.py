@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from annobert.corpus.drawn_rows import matched_rows, numbered_rows
 from annobert.corpus.sampling import CHANCE, ROW
 from annobert.corpus.scored import Scored
 from annobert.data.cells import cell, find_column, key, words
@@ -16,7 +17,12 @@ from annobert.io import names
 from annobert.io.read_options import TextOptions
 from annobert.io.text_file import whole_table
 from annobert.support import console
-from annobert.support.arrays import Ints
+from annobert.support.arrays import Floats
+
+# By this many standard errors at most may the labelled texts stand for more than the table has.
+_MOST_ERRORS = 4
+# A run of rows that should have had this many labels has none once in 20,000 draws.
+_MOST_MISSED = 10
 
 
 def drawn_labels(
@@ -26,9 +32,10 @@ def drawn_labels(
     positive: Sequence[str] | None,
     *,
     is_random: bool,
+    encoding: str | None,
 ) -> pd.DataFrame:
     """A row for each vote: its text's `row` in the corpus, its `chance`, and `is_positive`."""
-    table = _as_one_table(labelled, corpus.options.encoding)
+    table, sheets = _as_one_table(labelled, encoding)
     chance = find_column(CHANCE, table.columns)
     if chance is None and not is_random:
         raise AnnoBERTError(
@@ -37,51 +44,123 @@ def drawn_labels(
             "texts with `annobert sample` or, if these are a simple random sample of the whole "
             f"corpus, say so with {option('random', True)}."
         )
-    rows = _rows(corpus, table)
-    chances = np.full(len(table), len(set(rows)) / len(corpus.values))
-    if chance is not None:
-        typed = table[chance].map(cell).str.replace(",", ".")
-        chances = pd.to_numeric(typed, errors="coerce").to_numpy()
-        if (is_bad := ~((chances > 0) & (chances <= 1 + 1e-9))).any():
-            raise AnnoBERTError(
-                f"The chance in row {is_bad.argmax() + 1} of the labels is "
-                f"{quoted(typed.iloc[is_bad.argmax()])}, and must be over 0 and at most 1. Give "
-                "the rows as `annobert sample` wrote them."
-            )
+    if is_numbered := find_column(ROW, table.columns) is not None:
+        rows, starts = numbered_rows(corpus, table, sheets)
+    else:
+        rows, starts = matched_rows(corpus, table), np.zeros(len(table), int)
+    drawn = pd.DataFrame({"row": rows, "start": starts})
+    if chance is None:
+        drawn["chance"] = len(set(rows)) / len(corpus.values)
+    else:
+        drawn["chance"] = _chances(table[chance], sheets)
     answers = table[_label_columns(corpus, table, label)].map(lambda one: label_key(cell(one)))
-    votes = answers.assign(row=rows, chance=chances).melt(["row", "chance"], value_name="_said")
-    votes = votes[~votes["_said"].isin({"", *PLACEHOLDERS})]
+    votes = pd.concat(drawn.assign(said=own.to_numpy()) for _, own in answers.items())
+    votes = votes[~votes["said"].isin({"", *PLACEHOLDERS})]
     if votes.empty:
         raise AnnoBERTError(
             f"No text has a label in {listed(answers.columns)}, so there is no rate. A model's "
             "flags alone can be far from it."
         )
-    if votes.groupby("row")["chance"].agg(lambda own: own.max() / own.min()).max() > 1.01:
-        raise AnnoBERTError("A text has two chances, so these are two draws. Give one at a time.")
-    if blank := len(set(rows)) - votes["row"].nunique():
-        console.warn(
-            f"{counted(blank, 'text')} of those drawn have no label. The rate holds only if they "
-            "were not skipped for being hard or abusive."
-        )
-    counted_labels = _positives(votes["_said"], positive, corpus.positive)
-    table = votes[["row", "chance"]].assign(is_positive=votes["_said"].isin(counted_labels))
+    _refuse_overlapping_draws(votes, len(corpus.values))
+    counted_labels = _positives(votes["said"], positive, corpus.positive)
+    _check_blanks(len(set(rows)) - votes["row"].nunique(), set(votes["said"]), counted_labels)
+    # Each draw may have been labelled to another depth.
+    depths = votes.groupby("start")["row"].nunique() / drawn.groupby("start")["row"].nunique()
+    votes = votes.assign(chance=votes["chance"] * votes["start"].map(depths))
+    if is_numbered:
+        _refuse_a_part_with_no_labels(votes, len(corpus.values))
+    table = votes[["row", "chance"]].assign(is_positive=votes["said"].isin(counted_labels))
     table.attrs = {"positive": sorted(counted_labels)}
     return table
 
 
-def _as_one_table(labelled: Any, encoding: str) -> pd.DataFrame:
-    if isinstance(labelled, pd.DataFrame):
-        return labelled
-    paths = labelled if isinstance(labelled, list | tuple) else [labelled]
-    if labelled is None or not paths:
+def _chances(column: pd.Series, sheets: pd.Series) -> Floats:
+    typed = column.map(cell).str.replace(",", ".")
+    chances = pd.to_numeric(typed, errors="coerce").to_numpy()
+    if (is_bad := ~((chances > 0) & (chances <= 1 + 1e-9))).any():
+        at = is_bad.argmax()
+        raise AnnoBERTError(
+            f"The chance in row {sheets[: at + 1].eq(sheets[at]).sum()} of {sheets[at]} is "
+            f"{quoted(typed.iloc[at])}, and must be over 0 and at most 1. Give the rows as "
+            "`annobert sample` wrote them."
+        )
+    return chances
+
+
+def _refuse_overlapping_draws(votes: pd.DataFrame, texts: int) -> None:
+    """A text stands for one over its chance, so together they may not stand for more than all."""
+    chances = votes.groupby("row")["chance"]
+    weights = 1 / chances.max()
+    is_too_many = weights.sum() > texts + _MOST_ERRORS * np.linalg.norm(weights)
+    if is_too_many or (chances.max() > 1.01 * chances.min()).any():
+        raise AnnoBERTError(
+            "By their chances, these labels are from two draws of the same texts, or from a larger "
+            "table. Give one draw for each part of the table. For texts that came later, draw from "
+            "a table of those alone."
+        )
+
+
+def _check_blanks(blanks: int, said: set[str], positive: set[str]) -> None:
+    if blanks and said <= positive:
+        raise AnnoBERTError(
+            f"The only label is {listed(sorted(said))}, and it is empty for "
+            f"{counted(blanks, 'text')}. An empty cell is no answer, so write no if you mean it."
+        )
+    if blanks:
+        console.warn(
+            f"There is no label for {counted(blanks, 'text')} of those drawn. The rate holds only "
+            "if they were not skipped for being hard or abusive."
+        )
+
+
+def _refuse_a_part_with_no_labels(votes: pd.DataFrame, texts: int) -> None:
+    """A table that has grown since the draw has a longer run with no label than luck allows."""
+    chances = votes.groupby("row")["chance"].mean()
+    edges = np.array([-1, *chances.index, texts])
+    # Unlabelled rows may have been deleted from a sheet, which lowers every chance.
+    least = chances.min() * min((1 / chances).sum() / texts, 1)
+    expected = (np.diff(edges) - 1) * least
+    expected[1:-1] -= np.log(len(chances))
+    if expected[at := expected.argmax()] > _MOST_MISSED:
+        raise AnnoBERTError(
+            f"No labelled text is from rows {edges[at] + 2:,} to {edges[at + 1]:,} of the scored "
+            "table, so a rate would not hold for them. If they came after the draw, draw from a "
+            "table of them alone, and give both sheets. Label each sheet in its own order."
+        )
+
+
+def _as_one_table(labelled: Any, encoding: str | None) -> tuple[pd.DataFrame, pd.Series]:
+    """The labels, and the name of each row's sheet."""
+    given = labelled if isinstance(labelled, list | tuple) else [labelled]
+    if labelled is None or not given:
         raise AnnoBERTError(
             "With no labels there is no rate, since a model's flags alone can be far from it. "
             "Draw texts to label with `annobert sample`."
         )
-    with console.quiet():
-        tables = [whole_table(Path(one), TextOptions(encoding=encoding))[0] for one in paths]
-    tables = [_of_tasks(one) if {"data", "annotations"} <= set(one) else one for one in tables]
-    table = pd.concat(tables, ignore_index=True)
+    tables, sheets = [], []
+    for number, one in enumerate(given, 1):
+        is_table = isinstance(one, pd.DataFrame)
+        tables.append(one if is_table else _read_sheet(Path(one), encoding))
+        name = f"table {number} of the labels" if len(given) > 1 else "the labels"
+        sheets += [name if is_table else str(one)] * len(tables[-1])
+    has_index = all(isinstance(one, pd.DataFrame) for one in given)
+    return pd.concat(tables, ignore_index=not has_index), pd.Series(sheets, dtype=str)
+
+
+def _read_sheet(path: Path, encoding: str | None) -> pd.DataFrame:
+    options = TextOptions.of(encoding=encoding) if encoding else TextOptions()
+    try:
+        with console.quiet():
+            table = whole_table(path, options)[0]
+    except AnnoBERTError as error:
+        if not isinstance(error.__cause__, UnicodeError):
+            raise
+        # The reader's own advice would change how the scored table is read.
+        raise AnnoBERTError(
+            f"{path} is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8 or xlsx, or name its "
+            f"encoding, as with {option('label_encoding', 'cp1252')} for Excel's plain CSV."
+        ) from error
+    table = _of_tasks(table) if {"data", "annotations"} <= set(table) else table
     return table[table.map(cell).ne("").any(axis=1)]
 
 
@@ -142,82 +221,8 @@ def _positives(said: pd.Series, named: Sequence[str] | None, of_score: str | Non
         and len(plain := {choose_positive(classes, {one: 1}, None) for one in classes}) == 1
     ):
         return set(map(str, plain))
+    likely = [one for one in classes if meanings[one]] or [said.value_counts().index[-1]]
     raise AnnoBERTError(
-        f"The labels are {listed(classes)}. Say which of them to count, as with "
-        f"{option('positive', [said.value_counts().index[-1]])}, and empty any that are no answer."
+        f"The labels are {listed(classes)}. Empty any that are no answer, or say which to count, "
+        f"as with {option('positive', likely)}. All the others then count as no."
     )
-
-
-def _rows(corpus: Scored, table: pd.DataFrame) -> Ints:
-    if (column := find_column(ROW, table.columns)) is not None:
-        return _numbered_rows(corpus, table, column)
-    source = corpus.source
-    if not isinstance(source, pd.DataFrame):
-        source = whole_table(source, corpus.options)[0]
-    keys = [one for one in (corpus.score, corpus.options.by) if one in table and one in source]
-    keys += [
-        one
-        for one in table
-        if one in source
-        and key(str(one)) in frozenset().union(*names.USUAL["text"], *names.USUAL["item"])
-    ]
-    if source.index.is_unique and (rows := source.index.get_indexer(table.index)).min() >= 0:
-        is_own = _joined(source.iloc[rows], keys).to_numpy() == _joined(table, keys).to_numpy()
-        # With nothing to check them by, only rows that are not simply counted can be the draw's.
-        if is_own.all() and (keys or not table.index.equals(pd.RangeIndex(len(table)))):
-            return rows
-    if not keys:
-        raise AnnoBERTError(
-            "The labels share no index, text, id or score with the scored table, so they cannot "
-            "be joined. Add the labels to the rows that `sample` gave."
-        )
-    return _matching_rows(_joined(source, keys), _joined(table, keys), table)
-
-
-def _joined(table: pd.DataFrame, keys: list[Any]) -> pd.Series:
-    """The keys as one string. Fractions are rounded, since a file may lose their last digits."""
-    joined = pd.Series("", table.index, dtype=object)
-    for name in keys:
-        numbers = pd.to_numeric(table[name].astype(object), errors="coerce")
-        is_fraction = numbers.abs().lt(1e6) & numbers.ne(numbers.round())
-        joined += "\t" + table[name].map(cell).str.strip().mask(
-            is_fraction, numbers.map("{:.5f}".format)
-        )
-    return joined
-
-
-def _matching_rows(theirs: pd.Series, ours: pd.Series, table: pd.DataFrame) -> Ints:
-    """Rows that are alike are interchangeable, so each person's next label takes the next one."""
-    places = pd.Series(np.arange(len(theirs))).groupby(theirs.to_numpy()).indices
-    if missing := [one for one in ours if one not in places]:
-        raise AnnoBERTError(
-            f"The scored table has no row for {counted(len(missing), 'label')}, such as "
-            f"{quoted(missing[0].strip())}. Give the table that they were drawn from."
-        )
-    people = [one for one in table if key(str(one)) in frozenset().union(*names.USUAL["annotator"])]
-    turns = ours.groupby(
-        [ours.to_numpy(), *(table[one].map(cell).to_numpy() for one in people)]
-    ).cumcount()
-    return np.array(
-        [places[one][turn % len(places[one])] for one, turn in zip(ours, turns, strict=True)]
-    )
-
-
-def _numbered_rows(corpus: Scored, table: pd.DataFrame, column: Any) -> Ints:
-    numbers = pd.to_numeric(table[column].map(cell), errors="coerce")
-    is_wrong = ~numbers.isin(range(1, len(corpus.values) + 1)).to_numpy()
-    rows = numbers.fillna(0).to_numpy(int) - 1
-    if not is_wrong.any() and (text := find_column("text", table.columns)) is not None:
-        # A spreadsheet may change a text's spacing and signs, and the odd text altogether.
-        ours, theirs = (
-            one.map(cell).str.replace(r"[^a-zA-Z]", "", regex=True).str[:40].to_numpy()
-            for one in (table[text], corpus.texts_at(rows)["text"])
-        )
-        is_wrong = (ours != theirs) & ((ours != theirs).mean() > 0.05)
-    if is_wrong.any():
-        raise AnnoBERTError(
-            f"Row {is_wrong.argmax() + 1} of the labels is not row "
-            f"{quoted(table[column].iloc[is_wrong.argmax()])} of the scored table. Give the very "
-            "table that they were drawn from, in the same order."
-        )
-    return rows

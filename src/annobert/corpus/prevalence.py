@@ -39,6 +39,7 @@ def prevalence(
     threshold: float | None = None,
     random: bool = False,
     majority: bool = True,
+    label_encoding: str | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
     """Estimate the share of a corpus that people would put in a class, with a 95% interval.
@@ -47,8 +48,9 @@ def prevalence(
 
     Args:
         scored: The DataFrame or the file that `sample` drew from.
-        labelled: What `sample` gave, with a `label`: a DataFrame, or one file or several. A text
-            with several votes has a row or a column for each.
+        labelled: What `sample` gave, with a `label`: a DataFrame or a file, or several. A text
+            with several votes has a row or a column for each. Parts of the table, such as each
+            new month, may have had a draw of their own.
         score: The column of scores. By default it is the ready models' `toxicity_p_yes`.
         by: A column to give a rate for each group of, or "day", "week", "month", "quarter" or
             "year" for a table with a column of dates.
@@ -59,6 +61,7 @@ def prevalence(
         random: Labels with no `chance` are a simple random sample of the corpus.
         majority: A text counts if most of its votes do, and a tie counts a half. With False, the
             rate is the mean share of a text's votes.
+        label_encoding: That of the labels' files, if it is not UTF-8.
         **reading: As for `sample`.
 
     Returns:
@@ -75,7 +78,9 @@ def prevalence(
     """
     options = LabelOptions.of(label=label, positive=_as_names(positive), threshold=threshold)
     corpus = read_scored(scored, ScoredOptions.of(score=score, by=by, **reading))
-    votes = drawn_labels(corpus, labelled, options.label, options.positive, is_random=random)
+    votes = drawn_labels(
+        corpus, labelled, options.label, options.positive, is_random=random, encoding=label_encoding
+    )
     texts = votes.groupby("row").mean()
     rows, chances = texts.index.to_numpy(), texts["chance"].to_numpy()
     labels = texts["is_positive"].to_numpy(float)
@@ -83,29 +88,19 @@ def prevalence(
     scores, codes = corpus.probabilities, corpus.groups.codes
     _refuse_a_biased_sample(scores, rows, chances)
     _refuse_the_models_own_labels(corpus, rows, labels, label)
-    expected = Curve.fitted(scores[rows], labels, chances)(scores)
     is_flagged = corpus.is_flagged
     if is_flagged is None or options.threshold is not None:
         is_flagged = (
             scores >= 0.5 if options.threshold is None else corpus.values >= options.threshold
         )
 
-    rates, lines = {}, []
+    rates, overall = estimated(scores, codes, rows, labels, chances)
+    counts = np.bincount(codes[rows], minlength=len(corpus.groups.categories))
     members = pd.Series(codes).groupby(codes).indices
-    for code, own in members.items():
-        if (is_own := codes[rows] == code).any():
-            rates[code] = estimate_rate(
-                labels[is_own], chances[is_own], expected[rows[is_own]], expected[own]
-            )
-        lines.append(_line(rates.get(code), int(is_own.sum()), is_flagged[own]))
+    lines = [
+        _line(rates.get(code), int(counts[code]), is_flagged[own]) for code, own in members.items()
+    ]
     table = pd.DataFrame(lines, pd.Index(corpus.groups.categories, name=by))
-    # The groups may have been labelled to different depths, so each is weighted to its own size.
-    weights = np.bincount(codes) / np.bincount(codes[rows], 1 / chances, len(members)).clip(1e-9)
-    evened = (
-        chances
-        / np.where(table["labelled"] >= 10, weights, len(codes) / np.sum(1 / chances))[codes[rows]]
-    )
-    overall = estimate_rate(labels, evened, expected[rows], expected)
     table.attrs = {
         "score": corpus.score,
         "positive": votes.attrs["positive"],
@@ -114,6 +109,25 @@ def prevalence(
         **compared(rates, table.index, corpus.places),
     }
     return table
+
+
+def estimated(
+    scores: Floats, codes: Ints, rows: Ints, labels: Floats, chances: Floats
+) -> tuple[dict[int, Rate], Rate]:
+    """The rate of each group that has labels, by its code, and the rate of all."""
+    expected = Curve.fitted(scores[rows], labels, chances)(scores)
+    rates, own_codes = {}, codes[rows]
+    for code, own in pd.Series(codes).groupby(codes).indices.items():
+        if (is_own := own_codes == code).any():
+            rates[code] = estimate_rate(
+                labels[is_own], chances[is_own], expected[rows[is_own]], expected[own]
+            )
+    # The groups may have been labelled to different depths, so each is weighted to its own size.
+    sizes = np.bincount(codes)
+    weights = sizes / np.bincount(own_codes, 1 / chances, len(sizes)).clip(1e-9)
+    is_enough = np.bincount(own_codes, minlength=len(sizes)) >= 10
+    weights = np.where(is_enough, weights, len(codes) / np.sum(1 / chances))
+    return rates, estimate_rate(labels, chances / weights[own_codes], expected[rows], expected)
 
 
 def _as_names(labels: Any) -> Any:

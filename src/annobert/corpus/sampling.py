@@ -65,7 +65,8 @@ def sample(
     rows = random.permutation(order[systematic_draw(chances[order], random)])
     widest = max(expected_margin(scores[own], chances[own]) for own in members)
     console.note(
-        f"Drew {len(rows):,} of {counted(len(scores), 'text')}. If the scores are about right, "
+        f"Drew {len(rows):,} of {counted(len(scores), 'text')}, by their {quoted(corpus.score)}. "
+        "If the scores are about right, "
         f"their labels give {'each rate' if by else 'the rate'} to within {100 * widest:.1f} "
         "points. For another precision, use "
         f"{option('margin', float(f'{widest / 2 or 0.01:.1g}'))}."

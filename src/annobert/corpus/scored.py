@@ -18,7 +18,7 @@ from annobert.errors import AnnoBERTError, counted, listed, option, quoted, unkn
 from annobert.io import batches, names
 from annobert.io.assembly.times import READINGS, unclear_dates, with_times
 from annobert.io.read_options import ScoredOptions
-from annobert.io.text_file import TextFile
+from annobert.io.text_file import TextFile, Texts
 from annobert.support import console
 from annobert.support.arrays import Bools, Floats, Ints
 
@@ -59,24 +59,31 @@ class Scored:
         return np.where(np.isfinite(self.values), values, np.nanmean(values))
 
     def texts_at(self, rows: Ints) -> pd.DataFrame:
-        """By row, its `text` and any `context`. A file is read again, so that it is never held."""
-        source = self.source
-        if isinstance(source, pd.DataFrame):
-            chosen = source.iloc[np.unique(rows)]
-            file = TextFile(Path("DataFrame"), self.options)
-            piece = file.texts_of(
-                "DataFrame", batches.of_frame(chosen), list(map(str, chosen.index))
-            )
-            table = pd.DataFrame({"text": piece.texts, "context": piece.contexts}, np.unique(rows))
-        else:
-            parts, first = [], 0
-            for piece in TextFile(Path(source), self.options):
-                places = first + np.arange(len(piece.texts))
-                own = pd.DataFrame({"text": piece.texts, "context": piece.contexts}, places)
-                parts.append(own[np.isin(places, rows)])
-                first += len(places)
-            table = pd.concat(parts)
+        """By row, its `text` and any `context`."""
+        table = pd.concat(own[own.index.isin(rows)] for own in self._texts(np.unique(rows)))
         return table.loc[rows].dropna(axis=1, how="all")
+
+    def rows_with(self, texts: set[str]) -> pd.Series:
+        """By row, every text that is one of these."""
+        runs = (own["text"].str.strip() for own in self._texts(slice(None)))
+        return pd.concat(run[run.isin(texts)] for run in runs)
+
+    def _texts(self, needed: Ints | slice) -> Iterator[pd.DataFrame]:
+        """At least the needed rows. A file is read again, so that it is never held."""
+        if isinstance(self.source, pd.DataFrame):
+            chosen, file = self.source.iloc[needed], TextFile(Path("DataFrame"), self.options)
+            with console.quiet():
+                piece = file.texts_of(
+                    "DataFrame", batches.of_frame(chosen), list(map(str, chosen.index))
+                )
+            rows = np.arange(len(self.values))[needed]
+            yield pd.DataFrame({"text": piece.texts, "context": piece.contexts}, rows)
+            return
+        first = 0
+        for piece in _quietly(TextFile(Path(self.source), self.options), "Reading texts"):
+            rows = first + np.arange(len(piece.texts))
+            yield pd.DataFrame({"text": piece.texts, "context": piece.contexts}, rows)
+            first += len(rows)
 
 
 def read_scored(source: Any, options: ScoredOptions) -> Scored:
@@ -108,14 +115,21 @@ def read_scored(source: Any, options: ScoredOptions) -> Scored:
 def _rows(path: Path, options: ScoredOptions) -> Iterator[list[dict[str, Any]]]:
     """A rate needs no texts, so the scores stand in for them where they are named."""
     standing_in = options.model_copy(update={"text": options.text or options.score})
-    pieces = iter(TextFile(path, standing_in))
-    with console.progress("Reading scores", None, "rows") as bar:
+    for piece in _quietly(
+        TextFile(path, standing_in), "Reading scores", is_quiet=bool(options.score)
+    ):
+        yield list(batches.rows_of(piece.batch))
+
+
+def _quietly(file: TextFile, doing: str, *, is_quiet: bool = True) -> Iterator[Texts]:
+    pieces = iter(file)
+    with console.progress(doing, None, "rows") as bar:
         while True:
-            with console.quiet() if options.score else nullcontext():
+            with console.quiet() if is_quiet else nullcontext():
                 piece = next(pieces, None)
             if piece is None:
                 return
-            yield list(batches.rows_of(piece.batch))
+            yield piece
             bar.update(len(piece.texts))
 
 

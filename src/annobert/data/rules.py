@@ -13,6 +13,7 @@ from annobert import limits
 from annobert.data.cells import key
 from annobert.data.dataset import Dataset, each_question, with_questions
 from annobert.data.labels import label_key
+from annobert.data.relabelling import renamed_classes
 from annobert.errors import AnnoBERTError, listed, option, quoted
 
 Rules = Mapping[str, Any] | str | os.PathLike[str]
@@ -98,18 +99,22 @@ def with_rules(data: Dataset, rules: Sequence[WordedRule]) -> Dataset:
 
 
 def _under(rule: WordedRule | None, data: Dataset) -> Dataset:
-    """The second of a rule's two classes is positive, even where a sheet has more of it."""
+    """The rule spells its classes, and the second of two is positive even if it is the commoner."""
     if rule is None:
         return data
     spelt = {label_key(name): name for name in data.classes}
-    known = set(map(label_key, rule.classes))
+    known = {label_key(name): name for name in rule.classes}
     # A team may have its own words for all the classes, but a stray among the rule's is a slip.
-    if known <= set(spelt) and (strays := [spelt[one] for one in spelt if one not in known]):
+    if set(known) <= set(spelt) and (strays := [spelt[one] for one in spelt if one not in known]):
         raise AnnoBERTError(
             f"The votes on {quoted(rule.name)} include {listed(strays)}, and its classes are "
             f"{listed(rule.classes)}. Correct them, add them to the rule's classes, or leave them "
             f"out with {option('label_map', f'{strays[0]}=')}."
         )
-    if len(known) == 2 and set(spelt) == known:
-        data = replace(data, positive=spelt[label_key(rule.classes[1])])
+    if set(spelt) <= set(known):
+        data = renamed_classes(data, {name: known[one] for one, name in spelt.items()})
+        positive = data.positive and known[label_key(data.positive)]
+        data = replace(
+            data, positive=rule.classes[1] if len(known) == len(spelt) == 2 else positive
+        )
     return replace(data, question=rule.name)
