@@ -197,3 +197,16 @@ def test_spark_gives_the_single_runs_answers(corpus, export_folder, tmp_path, mo
         atol=1e-5,
         check_dtype=False,
     )
+
+
+def test_thresholds_share_one_line_beside_a_question_that_has_none(cli, train, tmp_path):
+    rows = [
+        (f"word{n % 3} thing{n % 2} {n}", "a", ("no", "yes")[n % 2], ("no", "yes")[n % 3 == 0])
+        for n in range(90)
+    ]
+    table = pd.DataFrame(rows, columns=["text", "annotator", "spam", "rude"])
+    table["topic"] = ["news", "sport", "food"] * 30
+    data = annobert.read(table, questions=["spam", "rude", "topic"])
+    train(data, out=tmp_path / "model")
+    first, second = cli("predict", tmp_path / "model", "--text", "word1").err.splitlines()
+    assert "spam 0." in first and "rude 0." in first and second.startswith("'topic'")
