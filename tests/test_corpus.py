@@ -140,6 +140,15 @@ def test_typed_columns_pass_through_each_format(ending, score, tmp_path, data):
     assert repr([{name: one[name] for name in rows[0]} for one in back]) == repr(rows)
 
 
+@pytest.mark.parametrize("values", [[1.5, False], [False, 1.5], [[1.5], [False]], [2, False]])
+def test_false_beside_a_number_stays_false_in_parquet(values, score, tmp_path):
+    rows = [{"text": BODIES[0], "edited": one} for one in values]
+    write_table(rows, file := tmp_path / "given.jsonl")
+    assert (
+        "false" in str([one["edited"] for one in read_table(score(file, ending="parquet"))]).lower()
+    )
+
+
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory, sample):
     texts = sample.items["text"].tolist()

@@ -177,11 +177,20 @@ def _by_column(batch: pa.RecordBatch) -> dict[str, Any]:
 def _wider(so_far: pa.DataType | None, values: Any) -> pa.DataType | None:
     """A type that holds both, or None if only text does."""
     with suppress(pa.ArrowException, OverflowError, UnicodeError):
-        own = values.type if isinstance(values, pa.Array) else pa.array(values).type
+        array = values if isinstance(values, pa.Array) else pa.array(values)
+        own = array.type
+        # Arrow takes true and false for numbers where they stand beside floats, at any depth.
+        is_inferred = array is not values and "double" in str(own)
+        if is_inferred and _truth_values(values) != _truth_values(array.to_pylist()):
+            return None
         if so_far is not None and not pa.types.is_union(own) and "struct<>" not in str(own):
             both = [pa.schema([("", kind)]) for kind in (so_far, own)]
             return pa.unify_schemas(both, promote_options="permissive").field(0).type
     return None
+
+
+def _truth_values(values: list[Any]) -> int:
+    return sum(map(repr(values).count, ("True", "False")))
 
 
 def _as_type(values: Any, kind: pa.DataType | None) -> pa.Array:
