@@ -123,7 +123,7 @@ def _are_votes(name: str, lists: list[list[str]]) -> bool:
 
 def _sampled_lists(columns: Columns) -> Iterator[tuple[str, str, Lists]]:
     """Each column that may hold lists, with its separator and some of its lists."""
-    for name in columns.free:
+    for name in [*columns.free, *filter(None, [columns.taken.get("annotator")])]:
         whole = "".join(columns.values(name))
         mark = max(",;|/", key=whole.count)
         # Unlike a sentence with commas, a list without brackets has only short entries.
