@@ -111,20 +111,7 @@ def test_a_repeated_row_is_counted_once_whatever_its_questions():
         assert [(left["reason"], left["count"]) for left in own["left_out"]] == [("repeat", 20)]
 
 
-WORDS = [
-    "tea",
-    "bus",
-    "map",
-    "shelf",
-    "gate",
-    "hall",
-    "bench",
-    "bean",
-    "queue",
-    "fair",
-    "lamp",
-    "quilt",
-]
+WORDS = ["tea", "bus", "map", "shelf", "gate", "hall", "bench", "pen", "van", "cup", "jar", "bed"]
 TEXTS = [f"The {a} by the {b} was late again" for a in WORDS for b in WORDS[:4]]
 
 
@@ -174,6 +161,13 @@ LISTS = {
     "slashes beside their verdict": lambda own: {"label": own[0], "said": "/".join(own)},
     "ids beside them": lambda own: {"worker_ids": "u1;u2;u3", "said": ";".join(own)},
     "an object of lists": lambda own: {"work": {"annotator_id": PEOPLE, "label": own}},
+    "hashes": lambda own: {"said": "#".join(own)},
+    "the people under each class": lambda own: {
+        "votes": {
+            c: [p for p, v in zip(PEOPLE, own, strict=True) if v == c] for c in ("fine", "rude")
+        }
+    },
+    "pairs": lambda own: {"work": [[*pair] for pair in zip(PEOPLE, own, strict=True)]},
     "a list of objects": lambda own: {
         "work": [{"rater": who, "label": one} for who, one in zip(PEOPLE, own, strict=True)]
     },
@@ -189,7 +183,113 @@ def test_lists_of_votes(name):
         for t, own in zip(TEXTS, SAID, strict=False)
         for one in zip(people, own, strict=True)
     ]
-    assert cast(annobert.read(pd.DataFrame(records))) == sorted(expected)
+    data, was_asked = read_or_follow(pd.DataFrame(records))
+    assert cast(data) == sorted(expected) and was_asked == (name == "pairs")
+
+
+ROWS = [
+    {"text": text} | {f"rater_{n}": one for n, one in enumerate(own)}
+    for text, own in zip(TEXTS, SAID, strict=False)
+]
+WIDE = sorted((row["text"], who, row[who]) for row in ROWS for who in list(row)[1:])
+DOCUMENTS = {
+    "beside its notes": {"name": "Ours", "asked": [{"prompt": "Is it rude?"}], "cases": ROWS},
+    "by split": {"train": ROWS[:9], "test": ROWS[9:]},
+    "by topic": {"buses": ROWS[:9], "trains": ROWS[9:]},
+    "by column": pd.DataFrame(ROWS).to_dict(),
+    "in lists by column": pd.DataFrame(ROWS).to_dict("list"),
+}
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_records_in_one_json_object(name, tmp_path):
+    (path := tmp_path / "votes.json").write_text(json.dumps(DOCUMENTS[name]))
+    data = annobert.read(path)
+    assert cast(data) == WIDE and data.has_splits == (name == "by split")
+
+
+def test_one_record_is_not_taken_for_a_wrapper(tmp_path):
+    work = [{"rater": "a", "label": "rude"}, {"rater": "b", "label": "fine"}]
+    (path := tmp_path / "one.json").write_text(json.dumps({"text": TEXTS[0], "work": work}))
+    assert cast(annobert.read(path)) == [(TEXTS[0], "a", "rude"), (TEXTS[0], "b", "fine")]
+    path.write_text(json.dumps({"text": TEXTS[0], "label": "rude"}))
+    assert cast(annobert.read(path)) == [(TEXTS[0], "", "rude")]
+
+
+def test_an_id_that_pandas_made_a_decimal_is_the_same_id():
+    rows = [(t, who, "fine") for t, who in zip(TEXTS, ["7", "7.0", "8", "9.0"] * 2, strict=False)]
+    assert annobert.read(votes(*rows)).annotators == ["7", "8", "9.0"]
+    sections = votes(*rows).assign(item=["1", "1.0", "1.1", "1.2", "2", "2.0", "2.1", "3"])
+    assert len(annobert.read(sections).items) == 8
+
+
+YES, VOTERS = [0, 1, 4, 0, 5, 2, 0, 3, 1, 0], [5, 5, 5, 3, 5, 4, 6, 5, 3, 4]
+TALLIES = {
+    "a count and a total": ({"n_rude": YES, "n_raters": VOTERS}, VOTERS),
+    "a share and a total": (
+        {"rude": [round(n / of, 2) for n, of in zip(YES, VOTERS, strict=True)], "workers": VOTERS},
+        VOTERS,
+    ),
+    "a count and its majority": ({"crowd": [int(n > 2) for n in YES], "#rude": YES}, [5] * 10),
+}
+
+
+@pytest.mark.parametrize("name", TALLIES)
+def test_how_many_said_yes(name):
+    cells, totals = TALLIES[name]
+    data, was_asked = read_or_follow(pd.DataFrame({"text": TEXTS[:10]} | cells))
+    said = [["yes"] * n + ["no"] * (of - n) for n, of in zip(YES, totals, strict=True)]
+    expected = [(text, "", one) for text, own in zip(TEXTS, said, strict=False) for one in own]
+    assert was_asked and cast(data) == sorted(expected)
+
+
+def test_several_tallies_are_questions_and_must_fit_their_total():
+    table = pd.DataFrame({"text": TEXTS[:10], "rude": YES, "spam": [None, *YES[:0:-1]]})
+    data = annobert.read(table, counts="rude,spam", out_of=5)
+    assert [data[q].votes["label"].value_counts().tolist() for q in data.questions] == [
+        [34, 16],
+        [29, 16],
+    ]
+    for options, message in (({"counts": "rude"}, "row 5.*4 votes"), ({}, "needs the yes votes")):
+        with pytest.raises(AnnoBERTError, match=message):
+            annobert.read(table, out_of=4, **options)
+
+
+def test_a_control_text_in_every_batch_loses_no_votes_unasked():
+    said = judgements(random.Random(0), ["fine", "rude"])
+    rows = [(f"{text} {n}", *own) for n in range(9) for text, own in zip(TEXTS, said, strict=True)]
+    rows += [("Everybody is shown this one", *own) for own in said[:12]]
+    table = pd.DataFrame(rows, columns=["text", "worker_0", "worker_1", "worker_2"])
+    data, was_asked = read_or_follow(table)
+    assert was_asked and len(data.votes) == 3 * len(rows)
+
+
+def test_raters_names_in_merged_cells_above_the_questions(tmp_path):
+    pairs = list(zip(TEXTS, SAID, judgements(random.Random(2), ["no", "yes"]), strict=False))
+    rows = [(text, tone[0], spam[0], tone[1], spam[1]) for text, tone, spam in pairs]
+    header = [("", "Ravi", "", "Zoe", ""), ("text", "tone", "spam", "tone", "spam")]
+    data = annobert.read(write_rows(tmp_path / "sheet.csv", header + rows))
+    assert cast(data["spam"]) == sorted(
+        (text, who, one)
+        for text, _, spam in pairs
+        for who, one in zip(["Ravi", "Zoe"], spam, strict=False)
+    )
+
+
+def test_overall_is_a_question_where_each_person_answers_it():
+    chance, scale = random.Random(0), [*"12345"]
+    both = zip(TEXTS, judgements(chance, scale), judgements(chance, scale), strict=True)
+    rows = [(t, *one) for t, a, b in both for one in zip(PEOPLE, a, b, strict=True)]
+    table = pd.DataFrame(rows, columns=["text", "rater", "fluency", "overall"])
+    assert annobert.read(table).questions == ["fluency", "overall"]
+
+
+def test_lists_that_cannot_be_read_are_not_passed_over_for_another_column():
+    chance = random.Random(0)
+    sliders = [[chance.random() for _ in range(30)] for _ in TEXTS]
+    table = pd.DataFrame({"text": TEXTS, "topic": ["bus", "tea"] * 24, "ratings": sliders})
+    with pytest.raises(AnnoBERTError, match="lists in 'ratings' are not used"):
+        annobert.read(table)
 
 
 @pytest.mark.parametrize("title", ["{}", "Is it rude? [{}]", '{n}. "{}"', "Rate this, please: {}"])
@@ -214,6 +314,16 @@ def test_a_file_with_no_header_loses_no_row(tmp_path):
     rows = [(text, own[0]) for text, own in zip(TEXTS, SAID, strict=False)]
     data = annobert.read(write_rows(tmp_path / "v.tsv", rows, delimiter="\t"))
     assert cast(data) == sorted((text, "", label) for text, label in rows)
+    scores = [[n % 3 - 1, 1, 1, n % 2] for n in range(12)]
+    for written in (str, lambda own: "[" + " ".join(map(str, own)) + "]"):
+        rows = [(n, TEXTS[n], written(own)) for n, own in enumerate(scores)]
+        data = annobert.read(write_rows(tmp_path / "v.txt", rows, delimiter="\t"))
+        assert cast(data) == sorted((TEXTS[n], "", str(v)) for n in range(12) for v in scores[n])
+
+
+def test_votes_with_spaces_between_them():
+    table = pd.DataFrame({"text": TEXTS[:10], "labels": ["0 0 1", "1 1 1"] * 5})
+    assert annobert.read(table).votes["label"].value_counts().to_dict() == {"1": 20, "0": 10}
 
 
 def test_advice_on_a_large_file_is_tried_on_whole_items():

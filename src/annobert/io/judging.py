@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from annobert.data.dataset import Dataset, each_question
-from annobert.errors import listed
+from annobert.errors import listed, quoted
 from annobert.io import names
 from annobert.io.detection.columns import DATA, ROWS_TO_TELL, Columns
 from annobert.io.detection.part import LAYOUTS, Part
 from annobert.io.doubt import Doubt, Way
 
 _VOTES_TO_TELL = 20
+_JSON = ('{"', "{'", "[{", '["', "['")
 # The role whose column is in doubt, what is wrong, and a way to try besides other columns.
 Fault = tuple[str, str, Way]
 
@@ -43,10 +44,17 @@ def _of_a_table(data: Dataset, roles: dict[str, str]) -> Iterator[Fault]:
         yield "annotator", f"the annotators are {listed(people)}", swapped
     if len(asked := data.questions) > 1 and all(map(names.is_person, asked)):
         yield "label", f"the questions are {listed(asked)}", {"annotator_columns": asked}
+    for role, named in (("label", asked), ("annotator", people)):
+        if any(name.startswith(_JSON) for name in named):
+            yield role, f"JSON is taken for names, as in {listed(named, 3)}", {}
     for one in each_question(data):
         several = one.votes["item"].value_counts().gt(1).sum()
         if one.classes[2:] and one.items["tied"].sum() >= max(ROWS_TO_TELL, 0.95 * several):
             yield "label", "every item is tied", swapped
+    unused = [n for n in data.files[0].unused_columns if names.key(n) in names.LABELS]
+    for name in unused if len(first.votes) <= len(first.items) else ():
+        if name in data.items and data.items[name].str.match(r"[\[{].*,").mean() > 0.5:
+            yield "label", f"the lists in {quoted(name)} are not used", {"format": "lists"}
     for role, reason in (("item", "no text"), ("annotator", "no annotator")):
         lost = data.left_out["reason"].eq(reason).sum()
         if role in roles and lost > max(len(first.votes), ROWS_TO_TELL):
@@ -56,7 +64,7 @@ def _of_a_table(data: Dataset, roles: dict[str, str]) -> Iterator[Fault]:
 def _of_classes(data: Dataset) -> Iterator[Fault]:
     for one in each_question(data):
         classes, most = one.classes, max(_VOTES_TO_TELL, len(one.votes) / 2)
-        is_data = any(name[:2] in ('{"', "{'", "[{", '["', "['") for name in classes)
+        is_data = any(name.startswith(_JSON) for name in classes)
         are_names = 2 * sum(map(names.is_person, classes)) > max(len(classes), 2)
         if is_data or are_names or (len(classes) > most and len(one.votes) and not one.ordered):
             yield "label", f"the classes are {listed(classes, 4)}", {}

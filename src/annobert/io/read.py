@@ -48,6 +48,7 @@ class ReadKeywords(TypedDict, total=False):
     questions: Names | None
     question_column: str | None
     counts: Names | None
+    out_of: str | int | None
     annotator_from: Literal["column", "file", "none"]
     machines: Names | None
     include_machines: bool
@@ -79,6 +80,8 @@ def read(source: Any, **options: Unpack[ReadKeywords]) -> Dataset:
         annotator_columns: In a wide table, the annotators' columns.
         questions: Several columns, questions or ticked choices to read, or "all".
         counts: Columns that count the votes for each class.
+        out_of: How many voted on a text, as a number or a column. Each of `counts` is then a
+            question, with the number or share who said yes.
         annotator_from: "file" if each file is somebody's own, or "none" if votes have no ids.
         machines: Annotators that are language models or bots. A jury learns from their votes,
             which count in no gold, agreement or score.
@@ -133,6 +136,10 @@ def read_dataset(source: Any, options: ReadOptions, *, labels_are_gold: bool = F
 def _parts(sources: list[Source], options: ReadOptions, as_gold: bool) -> list[Part]:
     if not sources:
         raise AnnoBERTError("There is nothing to read. Give at least one file.")
+    if options.out_of and not options.counts:
+        raise AnnoBERTError(
+            f"{option('out_of')} needs the yes votes' column in {option('counts')}."
+        )
     for one in sources:
         one.together = sources
     parts = {one: part for one in sources if (part := _read_export(one, options))}

@@ -107,6 +107,9 @@ class ReadOptions(FileOptions):
     questions: Names | None = _unset("The questions to read, as columns or choices: A,B,C or all.")
     question_column: Name | None = _unset("Column that says which question a row answers.")
     counts: Names | None = _unset("Columns that count the votes for each class: A,B,C.")
+    out_of: Name | None = _unset(
+        "How many voted, as a number or a column, where --counts has those who said yes."
+    )
     annotator_from: Literal["column", "file", "none"] = Field(
         default="column", description="What says who voted. With none, votes have no ids."
     )

@@ -65,7 +65,13 @@ def _question(
             except AnnoBERTError as error:
                 errors.append(f" With {as_typed(so_far | way)}: {error}")
 
-    found = list(tried(doubt, {}, 1))
+    found: list[tuple[Way, Dataset, bool]] = []
+    for way, data, is_sound in tried(doubt, {}, 1):
+        # More options that only come to an earlier way's votes are no other way.
+        if not any(
+            way.items() >= own.items() and data.votes.equals(d.votes) for own, d, _ in found
+        ):
+            found.append((way, data, is_sound))
     is_any_sound = any(is_sound for *_, is_sound in found)
     lines = [
         f"\n  {as_typed(way)}{'' if is_sound else '  (only if you are sure)'}"

@@ -41,7 +41,17 @@ def stack(parts: list[Part]) -> pd.DataFrame:
     rows = pd.concat(frames, ignore_index=True).fillna("")
     for role in ROLES:
         rows[role] = rows[role].astype(str).str.strip() if role in rows else ""
-    return rows
+    return rows.assign(annotator=_one_spelling(rows["annotator"]), item=_one_spelling(rows["item"]))
+
+
+def _one_spelling(ids: pd.Series) -> pd.Series:
+    """pandas writes the id 7 as 7.0 in a column that has a gap, and as 7 in the others."""
+    if not ids.str.endswith(".0").any():
+        return ids
+    bare = ids.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    return (
+        ids if bare.str.fullmatch(r"\d+\.\d+").any() else bare.where(bare.isin(ids.unique()), ids)
+    )
 
 
 def _check_shapes(parts: list[Part]) -> None:

@@ -63,6 +63,10 @@ def _refuse_other_people(
     is_unexplained = across & differs & ~is_redone
     changes, is_mostly_repeats = (differs & ~across).sum(), (~across).sum() >= len(votes) / 2
     is_many = changes >= _MANY_CHANGES and changes > _CHANGED_SHARE * len(votes)
+    # A control text comes back in every batch, where the same columns are other people's.
+    is_wide = any(part.format == "wide" for part in ledger.parts)
+    is_control = is_wide and earlier[~across].groupby(_PAIR).size().max() >= _MANY_CHANGES
+    is_many |= is_control and changes >= _MANY_CHANGES
     is_by_file = is_unexplained.sum() > _CHANGED_SHARE * across.sum()
     is_by_file |= is_redone.sum() > max(across.sum() / 2, 2)
     if not (is_by_file or is_many or (changes > 1 and is_mostly_repeats)):
@@ -70,12 +74,12 @@ def _refuse_other_people(
     row = earlier[differs if differs.any() else is_redone].iloc[0]
     ways = [{"annotator_from": "file" if is_by_file else "none"}, {"repeats": "latest"}]
     # Where an item has several ids already, they do tell people apart.
-    if not is_by_file and len(votes.drop_duplicates(_PAIR)) > 1.5 * votes["item"].nunique():
+    has_several = len(votes.drop_duplicates(_PAIR)) > 1.5 * votes["item"].nunique()
+    if has_several and not (is_by_file or is_control):
         ways.reverse()
     # Another column may tell the repeats apart, as people or as questions.
     tables = [part.rows.filter(regex=_TELLING) for part in ledger.parts if part.format in LAYOUTS]
     columns = Columns("", pd.concat(tables or [pd.DataFrame()]).fillna(""))
-    is_wide = any(part.format == "wide" for part in ledger.parts)
     columns.take_named(text="text", item="item", annotator="annotator")
     for name in [name for name in columns.free if columns.tells_apart(name, "annotator")][:2]:
         own = ways_to_part(name.removeprefix(DETAIL), columns.distinct(name))

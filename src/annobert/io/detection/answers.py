@@ -92,9 +92,15 @@ def ways_to_part(name: str, distinct: pd.Index) -> list[Way]:
 
 def answer_columns(columns: Columns) -> list[str]:
     """The free columns that could hold answers. One named like an id needs another's labels."""
-    closed = [n for n in columns.voting if columns.is_closed(n) and not names.is_summary(n)]
+    closed = [n for n in columns.voting if columns.is_closed(n) and not _sums_up(columns, n)]
     odd = [name for name in closed if names.is_bookkeeping(name) or names.is_remark(name)]
     return [n for n in closed if n not in odd or any(columns.are_akin(n, o) for o in closed)]
+
+
+def _sums_up(columns: Columns, name: str) -> bool:
+    """`overall` is the verdict on a text, unless each person gives their own."""
+    is_own = "overall" in names.words(name) and _varies_by_voter(columns, name)
+    return names.is_summary(name) and not is_own
 
 
 def find_answers(columns: Columns, options: ReadOptions) -> Offered:

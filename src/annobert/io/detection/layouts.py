@@ -25,7 +25,8 @@ def read_table(source: Source, columns: Columns, options: ReadOptions, *, as_gol
         is_stated = "gold" in taken and not options.label and repeats < len(source.table) / 5
         if is_one_each or is_stated:
             return read_texts(source, columns, options)
-    found = {} if "label" in taken else answers.find_answers(columns, options)
+    found = {} if "label" in taken or options.out_of else answers.find_answers(columns, options)
+    found = found or {name: [name] for name in columns.per_vote if options.out_of}
     if not found and "label" not in taken:
         return read_texts(source, columns, options)
     if layout not in ("long", "counts") and not (found or options.gold or "gold" in taken):
@@ -62,7 +63,8 @@ def _reshaped(source: Source, columns: Columns, options: ReadOptions) -> tuple[C
     wanted = options.counts or options.annotator_columns or options.named_questions
     named = [name for name in map(columns.resolve, wanted) if name]
     columns.take_named(text=options.text, annotator=options.annotator)
-    for layout, reshape in (("lists", reshaping.from_lists), ("survey", from_survey)):
+    lists = (("lists", reshaping.from_voters_by_class), ("lists", reshaping.from_lists))
+    for layout, reshape in (*lists, ("survey", from_survey)):
         if told in (None, layout) and (result := reshape(columns, options)):
             return _with_voter(result, options), layout, {}
     columns.reserved = named
@@ -89,17 +91,25 @@ def _reshaped(source: Source, columns: Columns, options: ReadOptions) -> tuple[C
             return columns, "long", {}
     if told != "wide" and (counted := named or wide.find_counts(columns)):
         columns.taken.pop("annotator", None)
-        classes = {name: wide.class_counted(name) for name in counted}
-        columns = reshaping.from_counts(columns, classes, source.unit)
+        if options.out_of:
+            columns = reshaping.from_tallies(columns, counted, options.out_of)
+        else:
+            classes = {n: wide.class_counted(own) for n, own in _unnested(source, counted).items()}
+            columns = reshaping.from_counts(columns, classes, source.unit)
         return columns, "counts", {"counts": ", ".join(counted)}
     if not (people := named or wide.find_people(columns, options)):
+        wide.ask_about_tallies(columns, options)
         return columns, "long", {}
-    # In a JSON object of votes, `votes.ann` is Ann's.
-    prefix = people[0].rpartition(".")[0] + "."
-    is_nested = source.grid is None and all(name.startswith(prefix) for name in people)
-    slots = {name.removeprefix(prefix * is_nested): {f"{MADE}label": name} for name in people}
+    slots = {who: {f"{MADE}label": name} for name, who in _unnested(source, people).items()}
     columns = reshaping.stacked(columns, slots, "annotator", options)
     return columns, "wide", {"annotators": ", ".join(people)}
+
+
+def _unnested(source: Source, fields: list[str]) -> dict[str, str]:
+    """In a JSON object of votes, `votes.ann` is Ann's."""
+    prefix = fields[0].rpartition(".")[0] + "."
+    is_nested = source.grid is None and all(name.startswith(prefix) for name in fields)
+    return {name: name.removeprefix(prefix * is_nested) for name in fields}
 
 
 def _take_roles(columns: Columns, options: ReadOptions) -> None:

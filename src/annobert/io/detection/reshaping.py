@@ -12,7 +12,8 @@ import pyjson5
 
 from annobert import limits
 from annobert.data import labels
-from annobert.errors import AnnoBERTError, quoted
+from annobert.data.cells import cell
+from annobert.errors import AnnoBERTError, option, quoted
 from annobert.io import names
 from annobert.io.detection.columns import ADDRESS_OR_TIME, ROWS_TO_TELL, Columns
 from annobert.io.doubt import Doubt
@@ -26,6 +27,7 @@ Lists = dict[str, list[list[str]]]
 # Marks the columns that reshaping adds, which are named for their role.
 MADE = "made:"
 WHOLE = r"\d{1,6}(\.0+)?"
+_OF_VOTES = names.PEOPLE | names.LABELS
 _PYTHON = {"None": "null", "nan": "null", "True": "true", "False": "false"}
 
 
@@ -86,6 +88,48 @@ def from_counts(columns: Columns, classes: Mapping[str, str], unit: str) -> Colu
     return _beside(columns, pd.DataFrame(votes, row), classes)
 
 
+def from_tallies(columns: Columns, asked: list[str], out_of: str) -> Columns:
+    """A row for each vote, where a column has the number or share of people who said yes."""
+    rows, name = len(columns.table), columns.resolve(out_of)
+    totals = columns.numbers(name) if name else np.full(rows, float(labels.number(out_of) or -1))
+    if not (np.all((totals >= 0) & (totals % 1 == 0)) and 0 < totals.sum() <= limits.COUNTED_VOTES):
+        raise AnnoBERTError(
+            f"{option('out_of', out_of)} must be how many people voted on a text, or a column of "
+            f"{columns.file} that says so in every row, up to {limits.COUNTED_VOTES:,} in all."
+        )
+    row = np.arange(rows).repeat(totals.astype(int))
+    place, answers = np.arange(len(row)) - np.searchsorted(row, row), {}
+    are_shares = any(np.any(columns.numbers(one) % 1 > 0) for one in asked)
+    for one in asked:
+        yes = columns.numbers(one) * (totals if are_shares else 1)
+        # A share may have been rounded to two places.
+        fits = (yes >= 0) & (yes.round() <= totals) & (abs(yes - yes.round()) <= totals / 99)
+        if (is_odd := (columns.codes(one) >= 0) & ~fits).any():
+            raise AnnoBERTError(
+                f"{columns.file}, row {columns.table.index[is_odd][0]}: {quoted(one)} is not a "
+                f"number or a share of {totals[is_odd][0]:g} votes."
+            )
+        answers[one] = np.select([np.isnan(yes[row]), place < yes.round()[row]], ["", "yes"], "no")
+    return _beside(columns, pd.DataFrame(answers, row, dtype=str), [*asked, *filter(None, [name])])
+
+
+def from_voters_by_class(columns: Columns, options: ReadOptions) -> Columns | None:
+    """A field for each class, such as `votes.rude`, that lists the people who chose it."""
+    nested = [n for n in columns.free if "." in n and columns.mostly(n, r"\[.*")]
+    nested = [n for n in nested if _OF_VOTES.intersection(names.words(n.rpartition(".")[0]))]
+    cells = {n: [entries(one) or [] for one in columns.table[n]] for n in nested if nested[1:]}
+    sizes = [[len(one) for one in own] for own in cells.values()]
+    # Lists that run side by side have one length, and those of people by class do not.
+    if not cells or np.mean(np.ptp(sizes, axis=0) > 0) < 0.5:
+        return None
+    cast = ((at, who, n) for n, own in cells.items() for at, ids in enumerate(own) for who in ids)
+    said = [(at, cell(who), name.rpartition(".")[2]) for at, who, name in cast]
+    votes = pd.DataFrame(said, columns=["row", f"{MADE}annotator", f"{MADE}label"])
+    is_once_each = votes.duplicated(["row", f"{MADE}annotator"]).mean() < 0.02
+    is_own = is_once_each and not (options.annotator or options.label or options.questions)
+    return _beside(columns, votes.set_index("row"), nested) if is_own else None
+
+
 def entries(text: str) -> list[Any] | None:
     """What a list holds, if the text is one as JSON, Python or NumPy writes it."""
     if text[:1] + text[-1:] != "[]":
@@ -100,6 +144,9 @@ def _lists(column: pd.Series, mark: str) -> Lists:
     """Each cell as a list. A list of objects gives a column for each field."""
     name, cells = str(column.name), column.str.strip().tolist()
     parsed = {n: entries(n) if n[:1] == "[" else n and n.split(mark) for n in set(cells)}
+    # Pairs, such as ["ann", "rude"], are objects whose two fields have no names.
+    if all(isinstance(one, list) and len(one) == 2 for own in parsed.values() for one in own or ()):
+        parsed = {n: [dict(enumerate(one, 1)) for one in own or ()] for n, own in parsed.items()}
     flat = {text: [flatten({name: one}) for one in own or ()] for text, own in parsed.items()}
     fields = dict.fromkeys(field for text in cells for one in flat[text] for field in one)
     if any({"start", "offset"} & set(names.words(field)) for field in fields):  # They mark spans.
@@ -125,9 +172,9 @@ def _sampled_lists(columns: Columns) -> Iterator[tuple[str, str, Lists]]:
     """Each column that may hold lists, with its separator and some of its lists."""
     for name in [*columns.free, *filter(None, [columns.taken.get("annotator")])]:
         whole = "".join(columns.values(name))
-        mark = max(",;|/", key=whole.count)
+        mark = " " if columns.mostly(name, r"-?\d( -?\d)+") else max(",;|/#", key=whole.count)
         # Unlike a sentence with commas, a list without brackets has only short entries.
-        is_bare = mark in whole and columns.mostly(name, rf"([^{mark}]{{1,30}}(\{mark}|$))+")
+        is_bare = mark in whole and columns.mostly(name, rf"([^{mark}]{{1,45}}(\{mark}|$))+")
         is_other = names.key(name) == "text" or columns.mostly(name, ADDRESS_OR_TIME)
         if (is_bare and not is_other) or columns.mostly(name, r"\[.*"):
             sample = columns.table[name].iloc[:: len(columns.table) // 500 + 1]

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from annobert.data.labels import label_key, yes_or_no
-from annobert.errors import listed
+from annobert.errors import listed, quoted
 from annobert.io import names
 from annobert.io.detection.answers import answer_columns, one_hot_sets
 from annobert.io.detection.columns import NUMBER, ROWS_TO_TELL, Columns
@@ -52,6 +52,32 @@ def find_counts(columns: Columns) -> list[str]:
     if fit(best := max(runs, key=lambda run: (fit(run), len(run)))) >= 0.8:
         return best
     return named if named[1:] and not _OTHER_COUNTS.search(" ".join(named)) else []
+
+
+def ask_about_tallies(columns: Columns, options: ReadOptions) -> None:
+    """A lone number may say how many voted yes, if a total bounds it or a verdict follows it."""
+    is_told = options.label_map or options.order or columns.usual("label")
+    if (
+        is_told
+        or "gold" in columns.taken
+        or columns.repeats(*columns.subject) > len(columns.table) / 5
+    ):
+        return
+    free = [*columns.free, *filter(None, [columns.taken.get("annotator")])]
+    cells = {name: columns.numbers(name) for name in free if columns.mostly(name, NUMBER)}
+    verdicts = [columns.is_yes(name) for name in columns.free if columns.is_binary(name)]
+    totals = [n for n in cells if _OF_VOTES.intersection(names.words(n)) and cells[n].min() > 1]
+    for name, own in cells.items() if len(columns.table) >= ROWS_TO_TELL else ():
+        if own.min() != 0 or columns.is_binary(name):
+            continue
+        is_count = names.is_summary(name) and np.all(own % 1 == 0)
+        shares = (t for t in totals if own.max() <= 1 and np.all((own * cells[t] + 0.05) % 1 < 0.1))
+        found = [*shares, *(t for t in totals if is_count and np.all(own <= cells[t]))]
+        if is_count and any(np.array_equal(one, own > own.max() / 2) for one in verdicts):
+            found.append(f"{own.max():g}")
+        if found:
+            problem = f"{columns.file}: {quoted(name)} may say how many people voted yes."
+            raise Doubt(problem, [{"counts": [name], "out_of": found[0]}, {"format": "long"}])
 
 
 def class_counted(name: str) -> str:
@@ -213,4 +239,6 @@ def _say_who(columns: Columns, own: dict[str, str]) -> bool:
     if (names.PEOPLE | names.IDS | {"user"}) & set(names.words(first)):
         return twice < len(several) / 20
     is_shown = len(several) >= ROWS_TO_TELL * (1 + 2 * columns.mostly(first, NUMBER))
+    # People move between slots, unlike the labels of two different questions.
+    is_shown &= any(columns.answers(first) & columns.answers(other) for other in others)
     return is_shown and not twice and len(set(ids)) < len(ids) / 2

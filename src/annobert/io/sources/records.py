@@ -9,12 +9,16 @@ import pyjson5
 
 from annobert import limits
 from annobert.data.cells import cell
-from annobert.errors import AnnoBERTError
-from annobert.io.sources.source import Source, check_depth, too_deep
+from annobert.data.splits import SPLIT_NAMES
+from annobert.errors import AnnoBERTError, listed
+from annobert.io import names
+from annobert.io.sources.source import Record, Source, check_depth, too_deep
+from annobert.support import console
 
 # Numbers stay as they were typed, so that a long id loses no digit.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 _NOT_SPACE = re.compile(r"\S")
+_TEXT_NAMES = frozenset().union(*names.USUAL["text"])
 
 
 def read_json(name: str, content: str) -> Source:
@@ -51,6 +55,7 @@ def _from_document(name: str, document: Any) -> Source:
     if isinstance(document, list):
         return from_records(name, "record", dict(enumerate(document, 1)))
     if isinstance(document, dict) and document:
+        document = _by_row(document) or document
         if all(isinstance(value, dict) for value in document.values()):
             source = _from_document(name, list(document.values()))
             source.keys = dict(enumerate(map(cell, document), 1))
@@ -58,7 +63,35 @@ def _from_document(name: str, document: Any) -> Source:
         wrapped = [document[key] for key in ("data", "records", "rows", "items") if key in document]
         if len(wrapped) == 1 and isinstance(wrapped[0], list):
             return _from_document(name, wrapped[0])
+        if records := _wrapped_records(name, document):
+            return _from_document(name, records)
     return from_records(name, "line", {1: document})
+
+
+def _by_row(document: Record) -> Record:
+    """pandas and Hugging Face write a table by column, each an object or a list."""
+    columns = {n: dict(enumerate(v)) if isinstance(v, list) else v for n, v in document.items()}
+    rows = {tuple(own) if isinstance(own, dict) else () for own in columns.values()}
+    if len(rows) > 1 or () in rows or not names.KNOWN.intersection(map(names.key, columns)):
+        return {}
+    is_plain = any(all(isinstance(one, str) for one in own.values()) for own in columns.values())
+    return {row: {n: own[row] for n, own in columns.items()} for row in rows.pop() if is_plain}
+
+
+def _wrapped_records(name: str, document: Record) -> list[Record]:
+    """An object with no text of its own wraps its largest list of records, and any like it."""
+    lists = {n: v for n, v in document.items() if isinstance(v, list) and v and type(v[0]) is dict}
+    # Some tools keep a record's text inside `data` or `fields`.
+    own = {names.key(n) for n in document if n not in lists}
+    if not lists or own & (_TEXT_NAMES | {"data", "fields"}):
+        return []
+    fields = max(lists.values(), key=lambda records: len(str(records)))[0].keys()
+    alike = [n for n in lists if 2 * len(fields & lists[n][0].keys()) > len(fields)]
+    if unread := [n for n in lists if n not in alike]:
+        console.note(f"Read the list {listed(alike)} in {name}, and not {listed(unread)}.")
+    role = "split" if SPLIT_NAMES.keys() >= set(alike) else "list"
+    tagged = ((n, one) for n in alike for one in lists[n])
+    return [{role: n} | one if alike[1:] and type(one) is dict else one for n, one in tagged]
 
 
 def from_records(name: str, unit: str, records: dict[int, Any]) -> Source:

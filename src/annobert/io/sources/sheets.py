@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, dropwhile, islice
+from itertools import accumulate, chain, dropwhile, islice
 from statistics import median
 from typing import TextIO
 
@@ -33,12 +33,12 @@ def delimited_rows(name: str, file: TextIO, named: Sequence[str]) -> Iterator[Ro
     if not start.strip():
         raise AnnoBERTError(f"{name} is empty.")
 
-    def fit(separator: str) -> tuple[int, bool, float, int]:
+    def fit(separator: str) -> tuple[int, bool, float, bool, int]:
         rows = list(islice(_leniently(start, separator), _SAMPLE_ROWS))
         at = find_header(rows, named)
         header, body = rows[at], [row for row in rows[at + 1 :] if _filled(row)]
         even = sum(len(row) == len(header) for row in body) / max(len(body), 1)
-        return known_names(header, named), _filled(header) > 1, even, len(header)
+        return known_names(header, named), _filled(header) > 1, even, separator == "\t", len(header)
 
     separator = max(_SEPARATORS, key=fit)
     if not fit(separator)[0]:
@@ -171,10 +171,19 @@ def _header(top: Sequence[Row], at: int, named: Sequence[str]) -> tuple[list[str
         pairs = zip(titles, below[0], strict=True)
         worded = [own if below[0].count(own) == 1 else f"{code} - {own}" for code, own in pairs]
         return worded, at + 2 + has_ids
-    # A short row is data if it has a sentence, and a label that comes again and again below it.
+    # Titles repeat under the merged cells of the row above, which may have each rater's name.
+    if at and (twice := {one for one in titles if one and titles.count(one) > 1}):
+        above = accumulate(
+            (*top[at - 1], *[""] * len(titles)), lambda last, own: own.strip() or last
+        )
+        both = [f"{t} ({who})" if t in twice else t for t, who in zip(titles, above, strict=False)]
+        if all(both.count(one) == 1 for one in both if one):
+            return both, at + 1
+    # A short row is data if it has a sentence, and a list or a label that recurs below it.
     again = (sum(row[n : n + 1] == [one] for row in below) for n, one in enumerate(titles) if one)
     is_data = len(titles) < 6 and max(map(len, titles)) > 25 and not known_names(titles, named)
-    if is_data and max(again) > 3 and titles not in below:
+    has_label = max(again, default=0) > 3 or any(re.fullmatch(r"\[.+[, ].+\]", t) for t in titles)
+    if is_data and has_label and titles not in below:
         return [f"column {n + 1}" for n in range(len(titles))], at
     return titles, at + 1
 
