@@ -276,6 +276,28 @@ def test_raters_names_in_merged_cells_above_the_questions(tmp_path):
     )
 
 
+def test_a_users_short_turns_are_the_texts_of_a_dialogue():
+    turns = [f"{word} {n}" if n % 4 else f"{word}{n}" for n, word in enumerate(WORDS * 12)]
+    table = pd.DataFrame({"agent": TEXTS * 3, "user": turns, "label": ["fine", "rude"] * 72})
+    items = annobert.read(table).items
+    assert items["text"].tolist() == turns and items["context"].tolist() == TEXTS * 3
+
+
+def test_raters_who_shared_out_the_texts_need_not_agree():
+    rows = [
+        {"text": f"{text} {at}", f"en_a{at}": str(int(n % every == 0))}
+        for at, every in enumerate((2, 5, 40))
+        for n, text in enumerate(TEXTS)
+    ]
+    assert annobert.read(pd.DataFrame(rows)).annotators == ["en_a0", "en_a1", "en_a2"]
+
+
+def test_answers_that_one_file_cannot_give_are_not_its_gold():
+    first = pd.DataFrame({"text": TEXTS, "toxic": ["0", "1"] * 24, "emotion": WORDS * 4})
+    second = first.assign(text=first["text"] + "!", emotion=[f"mood{n}" for n in range(48)])
+    assert annobert.read([first, second], questions="all")["emotion"].stated_gold.empty
+
+
 def test_overall_is_a_question_where_each_person_answers_it():
     chance, scale = random.Random(0), [*"12345"]
     both = zip(TEXTS, judgements(chance, scale), judgements(chance, scale), strict=True)

@@ -83,7 +83,7 @@ def _gold_of(rows: pd.DataFrame, question: str) -> pd.Series | str:
     own = names.key(question)
     for key in (f"{own}gold", f"gold{own}", own):
         if key in details:
-            return rows[details[key]].str.strip()
+            return rows[details[key]].str.strip().mask(rows["is_vote"] & (key == own), "")
     return ""
 
 

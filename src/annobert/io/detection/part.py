@@ -81,7 +81,12 @@ def _take_dialogue(columns: Columns) -> bool:
     earlier = [n for n in columns.free if _EARLIER_TURNS.intersection(names.words(n))]
     earlier = [name for name in earlier if columns.is_prose(name) or not columns.is_closed(name)]
     earlier = [name for name in earlier if not names.is_bookkeeping(name)]
-    if columns.usual("text") or len(judged) != 1 or not earlier or not columns.is_prose(judged[0]):
+    if columns.usual("text") or len(judged) != 1 or not earlier:
+        return False
+    # People say little to a bot, but unlike their ids it is varied and often has spaces.
+    said = columns.values(judged[0])
+    is_talk = not columns.is_closed(judged[0]) and 2 * sum(" " in one for one in said) > len(said)
+    if not (is_talk or columns.is_prose(judged[0])):
         return False
     columns.taken["text"] = judged[0]
     if "context" not in columns.taken:

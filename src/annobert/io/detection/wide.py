@@ -106,7 +106,10 @@ def find_people(columns: Columns, options: ReadOptions) -> list[str]:
     agreement, unevenness = columns.agreement(voted), _unevenness(columns, voted)
     is_alike, rows = _is_alike(columns, voted), len(columns.table)
     is_apart = rows >= ROWS_TO_TELL and len(columns.families(voted)) > 1
-    if people == named and not is_apart and (unevenness <= 3 or agreement > _SOMEWHAT / 2):
+    # Raters who shared out the texts have too few in common to show agreement.
+    is_shared_out = all(np.mean(columns.codes(name) < 0) > 0.3 for name in voted)
+    are_raters = unevenness <= 3 or agreement > _SOMEWHAT / 2 or is_shared_out
+    if people == named and not is_apart and are_raters:
         return people
 
     numbers = np.column_stack([columns.numbers(name) for name in voted])
