@@ -28,7 +28,7 @@ def find_question_column(columns: Columns, options: ReadOptions) -> None:
     pairs, found = [*columns.subject, *who], [n for n in columns.free if names.asks(n)]
     for name in found if columns.subject and not options.question_column else ():
         asked = columns.distinct(name)[: limits.QUESTIONS + 1]
-        is_meant = label and (names.key(name) == "question" or options.questions)
+        is_meant = bool(label and (names.key(name) == "question" or options.questions))
         is_meant = is_meant and not (columns.determines(name, pairs[0]) or columns.is_prose(name))
         is_apart = columns.repeats(*pairs, name) < columns.repeats(*pairs) / 2
         # With nobody else to have voted, rows that agree across it may be people's.

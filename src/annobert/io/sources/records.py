@@ -68,7 +68,7 @@ def _from_document(name: str, document: Any) -> Source:
     return from_records(name, "line", {1: document})
 
 
-def _by_row(document: Record) -> Record:
+def _by_row(document: Record) -> dict[Any, Record]:
     """pandas and Hugging Face write a table by column, each an object or a list."""
     columns = {n: dict(enumerate(v)) if isinstance(v, list) else v for n, v in document.items()}
     rows = {tuple(own) if isinstance(own, dict) else () for own in columns.values()}

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, dropwhile, islice
+from itertools import chain, dropwhile, islice
 from statistics import median
 from typing import TextIO
 
@@ -173,9 +173,8 @@ def _header(top: Sequence[Row], at: int, named: Sequence[str]) -> tuple[list[str
         return worded, at + 2 + has_ids
     # Titles repeat under the merged cells of the row above, which may have each rater's name.
     if at and (twice := {one for one in titles if one and titles.count(one) > 1}):
-        above = accumulate(
-            (*top[at - 1], *[""] * len(titles)), lambda last, own: own.strip() or last
-        )
+        merged = [one.strip() or None for one in (*top[at - 1], *[""] * len(titles))]
+        above = pd.Series(merged, dtype=object).ffill().fillna("").tolist()
         both = [f"{t} ({who})" if t in twice else t for t, who in zip(titles, above, strict=False)]
         if all(both.count(one) == 1 for one in both if one):
             return both, at + 1
