@@ -13,13 +13,12 @@ import numpy as np
 import pandas as pd
 from augment import some
 from corpus import as_dataset, english_pass, finished, labelled_texts, other_languages_pass
-from designs import DESIGNS, INSULT_SHARE, SETTINGS, Design
+from designs import DESIGNS, SETTINGS, Design
 from finish import (
     EVERYDAY,
     for_long_texts,
     for_rare_abuse,
     on_perspectives_scale,
-    with_insults_in_toxicity,
 )
 from labels import QUESTIONS
 from lexicon import Lexicon
@@ -90,8 +89,8 @@ def packed(name: str, table: pd.DataFrame, data: Path, work: Path) -> Path:
         )
         # The rest is fitted to the rounded weights, in int8, since that is what users run.
         quick = predictor_of(annobert.load(draft)).remembering()
-        quick = for_rare_abuse(with_insults_in_toxicity(quick, INSULT_SHARE), held_out)
-        amend(on_perspectives_scale(for_long_texts(quick, held_out), data), draft)
+        quick = for_rare_abuse(quick, held_out)
+        amend(on_perspectives_scale(for_long_texts(quick, design.length_penalty), data), draft)
         if ready.PREFIX + name == ready.ENGLISH:
             is_for_cut = table["source"].isin(EVERYDAY) & (
                 random.random(len(table)) < _SHARE_FOR_THE_CUT

@@ -11,8 +11,6 @@ SETTINGS = {
     "folds": 1,
     "use_annotators": False,
 }
-# The share of `insult`'s logit in `toxicity`'s, which was chosen on the sets in judge.py.
-INSULT_SHARE = 0.4
 _LANGUAGES = "ar cs de en es fr hi id it ja ko nl pl pt ru sv tr zh"
 
 
@@ -24,6 +22,9 @@ class Design(NamedTuple):
     english_shares: tuple[float, ...]
     other_shares: tuple[float, ...] = ()
     languages: tuple[str, ...] = ("en",)
+    # About 5% of long rows of harmless comments are then flagged. It was chosen on Guest's
+    # training split.
+    length_penalty: float = 0.12
     # The rank at which the change to the encoder is stored. With none, it is stored in four bits.
     rank: int | None = None
 
@@ -35,6 +36,7 @@ DESIGNS = {
         {"frozen_share": 0.34, "learning_rate": 1.2e-4},
         english_shares=(0.24,),
         other_shares=(0.55,),
+        length_penalty=0.26,
         languages=tuple(_LANGUAGES.split()),
     ),
     "moderation-en": Design(

@@ -1,5 +1,5 @@
 """What training leaves to be set: probabilities and thresholds for traffic in which abuse is rare,
-the pooling of long texts, and Perspective's scale. All of it is fitted to held-out texts.
+the pooling of long texts, and Perspective's scale.
 """
 
 import ast
@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from augment import some, word_counts
 from corpus import TEMPERATURE
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
@@ -24,10 +23,10 @@ EVERYDAY = ["goemotions", "wiki", "news", "subtitles"]
 # The other sets were gathered for their abuse, and together stand for this share of traffic.
 _GATHERED_SHARE = 0.08
 _TOXIC_SHARE = 0.05
-# A miss costs more than a false alarm, which a moderator can dismiss.
-_BETA = 1.5
-_LONG_TEXTS, _LONG_WORDS, _LONG_FLAGGED = 200, 300, 0.03
-_SHARPNESSES = (1.0, 2.0, 4.0)
+# A miss costs more than a false alarm, which a moderator can dismiss, and more so for grave kinds.
+_BETA, _GRAVE_BETA = 1.5, 2.5
+_GRAVE = ("threat", "identity_attack", "sexism", "self_harm", "sexually_explicit")
+_SHARPNESS = 4.0
 _ON_PERSPECTIVES_SCALE = ("toxicity", "insult", "profanity")
 # Its file has few texts, so the scale has few knots.
 _KNOTS = (0.2, 0.4, 0.55, 0.7, 0.8, 0.9)
@@ -47,17 +46,6 @@ def _with(model: Predictor, jurors: list[Jurors], questions: list) -> Predictor:
     return replace(model, backend=backend, manifest=model.manifest.with_questions(questions))
 
 
-def with_insults_in_toxicity(model: Predictor, share: float) -> Predictor:
-    """The sets' toxicity is largely hate, and a community's is largely insults."""
-    jurors, (toxicity, insult) = (
-        list(model.backend.jurors),
-        map(model.names.index, ("toxicity", "insult")),
-    )
-    mixed = (1 - share) * jurors[toxicity].columns + share * jurors[insult].columns
-    jurors[toxicity] = replace(jurors[toxicity], columns=mixed)
-    return _with(model, jurors, list(model.manifest.questions))
-
-
 def _as_traffic(held_out: pd.DataFrame) -> np.ndarray:
     """Weights under which the texts are mostly everyday ones, and few are toxic."""
     is_everyday, is_toxic = held_out["source"].isin(EVERYDAY), held_out["toxicity"] > 0.5
@@ -74,9 +62,13 @@ def for_rare_abuse(model: Predictor, held_out: pd.DataFrame) -> Predictor:
     for jurors, question in zip(model.backend.jurors, model.manifest.questions, strict=True):
         jurors = replace(jurors, table=np.zeros_like(jurors.table), scale=1.0)
         logits, labels = _logits(jurors, read), held_out[question.name].to_numpy()
+        # The teacher hardly ever gives severe toxicity more than a half, so its labels stay soft.
+        # The other questions' small floors would flatten the fit, and cap plain cases near 0.5.
+        is_severe = question.name == "severe_toxicity"
         # A label is missing just where a text has the question's words. Leaving those texts out
         # would make it seem far rarer than it is, so the model's own answer stands in.
-        labels = np.where(np.isnan(labels), expit(TEMPERATURE * logits), labels)
+        known = labels if is_severe else labels >= 0.5
+        labels = np.where(np.isnan(labels), expit(TEMPERATURE * logits), known)
         platt = LogisticRegression(C=1e6, tol=1e-8).fit(
             np.tile(logits, 2)[:, None],
             np.repeat([0, 1], len(logits)),
@@ -84,46 +76,27 @@ def for_rare_abuse(model: Predictor, held_out: pd.DataFrame) -> Predictor:
         )
         jurors.table[0, 1] = platt.intercept_[0]
         calibrated.append(replace(jurors, scale=float(platt.coef_[0, 0])))
-        # The teacher hardly ever gives severe toxicity more than a half.
-        is_yes = labels >= (0.2 if question.name == "severe_toxicity" else 0.5)
-        rule = Rule(threshold=_best_threshold(_logits(calibrated[-1], read), is_yes, weights))
+        is_yes = labels >= (0.2 if is_severe else 0.5)
+        beta = _GRAVE_BETA if question.name in _GRAVE else _BETA
+        rule = Rule(threshold=_best_threshold(_logits(calibrated[-1], read), is_yes, weights, beta))
         changes = {"rule": rule, "vote_rule": rule, "validation_table": [], "trial": None}
         questions.append(question.model_copy(update=changes))
     return _with(model, calibrated, questions)
 
 
-def _best_threshold(logits: np.ndarray, is_yes: np.ndarray, weights: np.ndarray) -> float:
+def _best_threshold(
+    logits: np.ndarray, is_yes: np.ndarray, weights: np.ndarray, beta: float
+) -> float:
     """The cut is blurred, since with few positives the exact peak is mostly luck."""
     cuts = np.arange(10, 76) / 100
     flagged = expit((logits - logit(cuts)[:, None]) / 0.3)
-    measure = flagged @ (weights * is_yes) / (_BETA**2 * weights @ is_yes + flagged @ weights)
+    measure = flagged @ (weights * is_yes) / (beta**2 * weights @ is_yes + flagged @ weights)
     return float(cuts[measure.argmax()])
 
 
-def for_long_texts(model: Predictor, held_out: pd.DataFrame) -> Predictor:
-    """The pooling that finds most buried abuse while it flags few rows of harmless comments."""
-    random, at = np.random.default_rng(0), model.names.index("toxicity")
-    own = held_out[(held_out["language"] == "en") & word_counts(held_out).between(6, 40)]
-    jurors, cut = model.backend.jurors[at], logit(model.manifest.questions[at].rule.threshold)
-    is_flagged = _logits(jurors, _read(model, own["text"].tolist())) >= cut
-    calm = own.loc[~is_flagged & (own["toxicity"] < 0.5) & (own["source"] != "news"), "text"]
-    abuse = some(own[is_flagged & (own["toxicity"] > 0.5)], _LONG_TEXTS, random)["text"]
-    rows = [" ".join(random.choice(calm, 50)).split()[:_LONG_WORDS] for _ in abuse]
-    middle = _LONG_WORDS // 2
-    buried = [[*row[:middle], one, *row[middle:]] for row, one in zip(rows, abuse, strict=True)]
-    harmless, harmful = (_read(model, list(map(" ".join, one))) for one in (rows, buried))
-
-    def tried(sharpness: float) -> tuple[float, float, float]:
-        for penalty in np.arange(0, 1.5, 0.02):
-            pooling = replace(jurors.pooling, sharpness=sharpness, length_penalty=penalty)
-            pooled = replace(jurors, pooling=pooling)
-            if (_logits(pooled, harmless) >= cut).mean() <= _LONG_FLAGGED:
-                break
-        return (_logits(pooled, harmful) >= cut).mean(), sharpness, float(penalty)
-
-    caught, sharpness, penalty = max(map(tried, _SHARPNESSES))
-    print(f"Long texts: sharpness {sharpness} and penalty {penalty:.2f} catch {caught:.0%}")
-    changes = {"sharpness": sharpness, "length_penalty": penalty}
+def for_long_texts(model: Predictor, penalty: float) -> Predictor:
+    """A text scores about as its worst window does, less a penalty for how many it has."""
+    changes = {"sharpness": _SHARPNESS, "length_penalty": penalty}
     pooled = [replace(one, pooling=replace(one.pooling, **changes)) for one in model.backend.jurors]
     return _with(model, pooled, list(model.manifest.questions))
 
