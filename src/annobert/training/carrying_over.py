@@ -19,6 +19,9 @@ from annobert.support import console
 from annobert.training.start import Start
 
 _OTHER_TEXTS = 500
+# For moderators' decisions, a plain threat must lie this many logits past the threshold, or others
+# like it would fall short. A wider margin, or one for all abuse, spoils the ranking of real posts.
+_THREATS_PAST = 1.0
 
 
 def joined_to_start(trained: Predictor | None, start: Start, data: Dataset) -> Predictor:
@@ -75,21 +78,26 @@ def with_decisions_standing(
         for one in each_question(data)
         if one.question in binary and one.overruled
     }
-    cases = dict(overruled)
+    cases, plain = dict(overruled), plain_cases("rehearsal", predictor.manifest.languages)
+    threats = plain.loc[plain["kind"] == "threat", "text"]
     for one in rehearsed:
         if one.positive is not None:
             items = np.flatnonzero(one.is_labelled)
-            own = cases.get(one.question, Cases([], [], np.zeros(0, bool)))
+            own = cases.get(one.question, Cases([], [], np.zeros(0, bool), np.zeros(0)))
+            is_positive = one.shares[items, one.positive] > 0.5
+            is_threat = is_positive & np.isin([one.texts[at] for at in items], threats)
+            is_decision = one.question == predictor.manifest.decision_question
             cases[one.question] = Cases(
                 [*own.texts, *(one.texts[at] for at in items)],
                 [*own.contexts, *[""] * len(items)],
-                np.append(own.is_positive, one.shares[items, one.positive] > 0.5),
+                np.append(own.is_positive, is_positive),
+                np.append(own.least, _THREATS_PAST * is_decision * is_threat),
             )
     if not (cases := {name: own for name, own in cases.items() if own.texts}):
         return predictor
     texts = data.items.loc[data.items["split"] != "test", "text"]
     others = [*texts[:: max(len(texts) // _OTHER_TEXTS, 1)]]
-    others += plain_cases("rehearsal", predictor.manifest.languages)["text"].tolist()
+    others += plain["text"].tolist()
     predictor = made_to_stand(predictor, cases, others)
     for name, own in overruled.items():
         if failed := [own.texts[at] for at in np.flatnonzero(slack(predictor, name, own) < 0)]:
@@ -104,4 +112,5 @@ def _overruled(data: Dataset, uses_context: bool) -> Cases:
     items = data.items[data.items["item"].isin(data.overruled) & (data.items["split"] != "test")]
     items = items[items["gold"].notna()]
     contexts = contexts_of(items) if uses_context else [""] * len(items)
-    return Cases(items["text"].tolist(), contexts, (items["gold"] == data.positive).to_numpy())
+    is_positive = (items["gold"] == data.positive).to_numpy()
+    return Cases(items["text"].tolist(), contexts, is_positive, np.zeros(len(items)))

@@ -61,6 +61,7 @@ class _Runs:
         self._first: dict[str, Tensor] = {}
         self._last: dict[str, Tensor] = {}
         self._before: WindowFeatures | None = None
+        self._rehearsed_before: WindowFeatures | None = None
 
     def train(self, job: FitJob) -> Fitted:
         fitted = fit_network(job, self._make_task, is_first=not self.runs)
@@ -75,6 +76,8 @@ class _Runs:
             self._add_weights(self._first)
             self.task.reader.to(choose_device(job.settings.device))
             self._before = self.task.read(job.validation)
+            if self.rehearsal:
+                self._rehearsed_before = self.task.read(self.rehearsal)
         return self.task
 
     def _add_weights(self, sums: dict[str, Tensor]) -> None:
@@ -87,10 +90,17 @@ class _Runs:
         if not job.start or any(data.is_corrected.any() for data in job.training):
             return 1.0
 
+        # Nor can they show the loss of what they never test, such as threats where talk of killing
+        # is approved. So the rehearsed cases count beside them.
+        runs = [list(self.runs) for _ in job.training]
+        if self.rehearsal:
+            after = self.task.read(self.rehearsal)
+            rehearsed = _Run(self.rehearsal, self.runs[-1].jurors, self._rehearsed_before, after)
+            for own, cases in zip(runs, self.rehearsal, strict=True):
+                own += [rehearsed] if cases.is_labelled.any() else []
+
         def loss(share: float) -> float:
-            parts = (
-                [run.unseen(at, share) for run in self.runs] for at in range(len(job.training))
-            )
+            parts = ([run.unseen(at, share) for run in own] for at, own in enumerate(runs))
             return sum(fit_calibration(own).loss for own in parts)
 
         return min(_KEPT_SHARES, key=loss)

@@ -28,6 +28,8 @@ class Cases(NamedTuple):
     texts: list[str]
     contexts: list[str]
     is_positive: Bools
+    # How far past the threshold each must lie already, in logits, to be left alone.
+    least: Floats
 
 
 def made_to_stand(
@@ -35,7 +37,7 @@ def made_to_stand(
 ) -> Predictor:
     """`cases` is by question, each of two classes. `others` are texts that should not move."""
     for name, own in cases.items():
-        if (slack(predictor, name, own) < 0).any():
+        if (slack(predictor, name, own) < own.least).any():
             predictor = _amended(predictor, name, own, others)
     return predictor
 
@@ -73,7 +75,9 @@ def _amended(predictor: Predictor, name: str, cases: Cases, others: Sequence[str
     positive = predictor.manifest.questions[at].positive_index
     towards = np.where(np.arange(2) == positive, 0.5, -0.5) / jurors.scale
     slacks = slack(predictor, name, cases)
-    wanted = np.where(slacks < 0, _MARGIN, np.minimum(slacks, _MARGIN))
+    wanted = np.where(
+        slacks < cases.least, cases.least + _MARGIN, np.minimum(slacks, cases.least + _MARGIN)
+    )
     gaps, amended = wanted - slacks, predictor
     # The pooling of windows and of annotators is not linear, so what is still lacking is added.
     for _ in range(_ROUNDS):
