@@ -16,6 +16,7 @@ import pandas as pd
 from timing import quiet
 
 import annobert
+from annobert.core.model import predictor_of
 from annobert.ready.cases import plain_cases
 
 DECISIONS, LATER = 300, 500
@@ -46,6 +47,7 @@ def trial(community: dict, tweets: pd.DataFrame, seed: int, plain: bool) -> dict
         "other flags kept": (before & after).sum().sum() / before.sum().sum(),
         "let through before": 1 - is_flagged(start["toxicity"], new).mean(),
         "let through": 1 - is_flagged(model["action"], new).mean(),
+        "kept share": predictor_of(model).manifest.kept_share,
         "gate fails it": gate["verdict"] == "worse",
         "for plain cases": bool(gate["plain_cases"]),
     }

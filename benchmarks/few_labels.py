@@ -63,7 +63,9 @@ def main(arguments: argparse.Namespace) -> None:
     }
 
     def score(probabilities: object) -> float:
-        return round(average_precision_score(scored["gold"] == data.positive, probabilities), 4)
+        # A text that gets no answer counts as harmless.
+        truth, scores = scored["gold"] == data.positive, np.nan_to_num(probabilities)
+        return round(average_precision_score(truth, scores), 4)
 
     if 0 in arguments.sizes:
         answers = ready.predict(texts)

@@ -21,7 +21,7 @@ from annobert import ready
 from annobert.core.model import predictor_of
 from annobert.data.splits import fingerprints
 
-TIMED, COUNTED, FITTED = 1500, 6000, 3000
+TIMED, COUNTED, FITTED = 1000, 5000, 2000
 
 
 def unseen_comments(data: Path) -> pd.Series:

@@ -86,4 +86,9 @@ def test_a_model_records_the_languages_of_its_texts(train):
 
 
 def test_a_model_from_before_languages_were_recorded_answers_every_text():
-    assert annobert.load(FIXTURES / "format_2" / "jury").predict(FINNISH)["label"].notna().all()
+    assert (
+        annobert.load(FIXTURES / "format_2" / "jury")["rudeness"]
+        .predict(FINNISH)["label"]
+        .notna()
+        .all()
+    )

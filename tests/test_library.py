@@ -6,7 +6,7 @@ import logging
 import pickle
 import random
 import shutil
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 
 import base_rate
 import numpy as np
@@ -51,13 +51,14 @@ def test_the_examples_give_what_they_show(sample, sample_file, jury, jury_folder
     )
     names = {"annobert": annobert, "data": sample, "model": jury, "classifier": classifier}
     runner = doctest.DocTestRunner()
-    with chdir(tmp_path), stand_in_hub(tmp_path / "hub"):
-        for one in (*CLASSES, *FUNCTIONS):
-            runner.run(
-                doctest.DocTestParser().get_doctest(
-                    one.__doc__, dict(names), one.__qualname__, None, 0
-                )
-            )
+    for one in (*CLASSES, *FUNCTIONS):
+        test = doctest.DocTestParser().get_doctest(
+            one.__doc__, dict(names), one.__qualname__, None, 0
+        )
+        # The stand-in has no encoders, so only the example that uploads is given it.
+        is_upload = any(".push(" in example.source for example in test.examples)
+        with chdir(tmp_path), stand_in_hub(tmp_path / "hub") if is_upload else nullcontext():
+            runner.run(test)
     assert runner.failures == 0 and runner.tries >= len(CLASSES) + len(FUNCTIONS)
 
 

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import warnings
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -28,14 +28,13 @@ from annobert.cli import (
     serve,
     train,
 )
-from annobert.cli.flags import Command
 from annobert.cli.guard import guarding_inputs
 from annobert.errors import running_the_command
 from annobert.support.console import printable, warn
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_JOBS: dict[str, list[Command]] = {
+_JOBS: dict[str, list[Any]] = {
     "Score texts": [demo.demo, predict.predict, review.why, serve.serve, export.export],
     "Get labels": [rules.find, review.review, rules.label],
     "Train and test a model": [
