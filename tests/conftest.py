@@ -118,6 +118,15 @@ def cli(capsys):
     return run
 
 
+@pytest.fixture
+def proxy(server):
+    """It stands before the test module's own server, and can delay or fail requests."""
+    from moderating import proxied
+
+    with proxied(server[0]) as state:
+        yield state
+
+
 @pytest.fixture(scope="session")
 def browser():
     from selenium import webdriver

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 from helpers import is_dark, on_a_phone, requested_urls, serving, wait_for
-from moderating import Caller, Page, keep, make_keys, opened, proxied, scored
+from moderating import Caller, Page, keep, make_keys, opened, scored
 
 import annobert
 from annobert.core.model import predictor_of
@@ -59,12 +59,6 @@ def file(server):
             inbox.execute(f"DELETE FROM {table}")
         inbox.execute("UPDATE moderators SET turns = 0")
     return server[1]
-
-
-@pytest.fixture
-def proxy(server):
-    with proxied(server[0]) as state:
-        yield state
 
 
 @pytest.fixture

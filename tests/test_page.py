@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 from helpers import is_dark, on_a_phone, requested_urls, serving, votes, wait_for
-from moderating import Page, lines_of, proxied
+from moderating import Page, lines_of
 
 import annobert
 
@@ -38,12 +38,6 @@ def server(two_questions, tmp_path_factory):
 def file(server):
     server[1].write_text("")
     return server[1]
-
-
-@pytest.fixture
-def proxy(server):
-    with proxied(server[0]) as state:
-        yield state
 
 
 @pytest.fixture

@@ -33,8 +33,6 @@ Embed = Callable[[Sequence[str]], WindowFeatures]
 
 _TEXTS_AT_ONCE = 256
 _LANGUAGE_SAMPLE = 2000
-# A few stray comments in other languages do not call for an encoder that is half as fast.
-_FOREIGN_SHARE = 0.02
 # The centre is shrunk by this many texts, or a lone text would be its own centre.
 _SHRINKAGE = 10
 _FEEDBACK_TEXTS = 10
@@ -102,7 +100,7 @@ def likeness_scores(corpus: Corpus, rules: Sequence[WordedRule]) -> Floats:
 
 def _ready_model_for(texts: Sequence[str], rules: Sequence[WordedRule]) -> str:
     others = {name: share for name, share in languages_of(texts).items() if name != "en"}
-    names = list(others) if sum(others.values()) >= _FOREIGN_SHARE else []
+    names = list(others) if sum(others.values()) >= ready.FOREIGN_SHARE else []
     names += filter(None, (likeliest_language(rule.wording) for rule in rules))
     if foreign := [language_name(name) for name in dict.fromkeys(names) if name != "en"]:
         console.note(f"There is {', '.join(foreign)} here, so it uses the multilingual encoder.")

@@ -18,8 +18,6 @@ from annobert.support import console
 from annobert.support.files import MODEL_MARKER
 from annobert.text.languages import language_name
 
-# A few stray comments in other languages do not call for an encoder that is half as fast.
-_FOREIGN_SHARE = 0.02
 # A kept question's answers would change if its texts were cleaned or cut in another way.
 _OF_READING = ("max_tokens", "max_windows", "truncation", "context_tokens", "cleaning")
 
@@ -77,7 +75,7 @@ def _ready_encoders() -> dict[str, str]:
 
 def _with_encoder_for(settings: Settings, languages: Mapping[str, float]) -> Settings:
     others = [name for name in languages if name != "en"]
-    if settings.names_an_encoder or sum(map(languages.__getitem__, others)) < _FOREIGN_SHARE:
+    if settings.names_an_encoder or sum(map(languages.__getitem__, others)) < ready.FOREIGN_SHARE:
         return settings
     encoder = _ready_encoders()[ready.MANY_LANGUAGES]
     console.note(
