@@ -22,8 +22,8 @@ class Design(NamedTuple):
     english_shares: tuple[float, ...]
     other_shares: tuple[float, ...] = ()
     languages: tuple[str, ...] = ("en",)
-    # About 5% of long rows of harmless comments are then flagged. It was chosen on Guest's
-    # training split.
+    # A higher one flags fewer long harmless texts, and misses more buried abuse. It was chosen on
+    # Guest's training split.
     length_penalty: float = 0.12
     # The rank at which the change to the encoder is stored. With none, it is stored in four bits.
     rank: int | None = None
