@@ -7,13 +7,22 @@ python recipes/moderation/build.py DATA_FOLDER WORK_FOLDER
 import argparse
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from augment import some
-from corpus import as_dataset, english_pass, finished, labelled_texts, other_languages_pass
-from designs import DESIGNS, SETTINGS, Design
+from corpus import (
+    as_dataset,
+    english_pass,
+    finished,
+    labelled_texts,
+    mending_pass,
+    other_languages_pass,
+)
+from designs import DESIGNS, SETTINGS, Design, Round
 from finish import (
     EVERYDAY,
     for_long_texts,
@@ -23,11 +32,13 @@ from finish import (
 from labels import QUESTIONS
 from lexicon import Lexicon
 from package import add_screen, amend, pack, public_encoder
+from transformers import AutoModel, AutoTokenizer
 from word_table import distilled_words
 
 import annobert
 from annobert import ready
 from annobert.core.model import predictor_of
+from annobert.models.jury.run.weights import ENCODER
 from annobert.support.files import atomic
 
 _VALIDATION_FOR_A_QUESTION = 50
@@ -43,12 +54,15 @@ def kept(path: Path, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
     return pd.read_parquet(path)
 
 
-def training_texts(design: Design, table: pd.DataFrame, data: Path) -> pd.DataFrame:
-    table, random = table[~table["held_out"]], np.random.default_rng(0)
-    passes = [english_pass(table, share, random) for share in design.english_shares]
-    for share in design.other_shares:
+def training_texts(own: Round, seed: int, table: pd.DataFrame, data: Path) -> pd.DataFrame:
+    table, random = table[~table["held_out"]], np.random.default_rng(seed)
+    passes = [english_pass(table, own.english_share, random)]
+    lexicon = Lexicon(data) if own.other_share else None
+    if lexicon:
         english = english_pass(table, 1, random)
-        passes.append(other_languages_pass(table, english, Lexicon(data), share, random))
+        passes.append(other_languages_pass(table, english, lexicon, own.other_share, random))
+    if own.mends:
+        passes.append(mending_pass(table, lexicon, random))
     return finished(passes, data, random)[["text", "language", "source", *QUESTIONS]]
 
 
@@ -62,12 +76,37 @@ def validation_texts(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def trained(name: str, table: pd.DataFrame, data: Path, work: Path) -> annobert.Model:
-    design, out = DESIGNS[name], work / f"{name}.trained"
-    if not out.exists():
-        texts = kept(work / f"{name}.parquet", lambda: training_texts(design, table, data))
-        votes = as_dataset(texts, validation_texts(table))
-        annobert.train(votes, out=out, encoder=design.encoder, **SETTINGS, **design.settings)
-    return annobert.load(out)
+    """A later round takes only the encoder, since a start would rehearse the plain cases."""
+    design, model = DESIGNS[name], None
+    for at, own in enumerate(design.rounds):
+        if not (out := work / f"{name}-{at + 1}.trained").exists():
+            texts = kept(out.with_suffix(".parquet"), partial(training_texts, own, at, table, data))
+            encoder = out.with_suffix(".encoder") if model else design.encoder
+            if model and not encoder.exists():
+                write_encoder(model, design, encoder)
+            annobert.train(
+                as_dataset(texts, validation_texts(table)),
+                out=out,
+                encoder=encoder,
+                frozen_share=design.frozen_share,
+                learning_rate=own.learning_rate,
+                **SETTINGS,
+            )
+        model = annobert.load(out)
+    return model
+
+
+def write_encoder(model: annobert.Model, design: Design, out: Path) -> None:
+    encoder = AutoModel.from_pretrained(design.encoder, revision=design.revision)
+    arrays = predictor_of(model).backend.reader.weights().arrays
+    for name, weight in arrays.items():
+        if name.startswith(ENCODER):
+            encoder.get_parameter(name.removeprefix(ENCODER)).data = torch.tensor(weight)
+    with atomic(out) as draft:
+        encoder.save_pretrained(draft)
+        AutoTokenizer.from_pretrained(design.encoder, revision=design.revision).save_pretrained(
+            draft
+        )
 
 
 def packed(name: str, table: pd.DataFrame, data: Path, work: Path) -> Path:

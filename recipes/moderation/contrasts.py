@@ -29,6 +29,11 @@ _PRAISE = (
 )
 _EMPHASES = ["fucking", "fucking", "fuckin", "damn", "goddamn", "bloody", "motherfucking"]
 _EXCLAMATIONS = ["Holy shit,", "Fuck yeah!", "Damn,", "Hell yes.", "Holy fuck.", "Shit,", "Fuck,"]
+_CALLED = r"(?i)\byou(?:['\u2019]re| are) ((?:such |so )?(?:an? )?(?:[a-z]+ )?[a-z]+)(?:[.,!]|$)"
+_REGRETS = ("", "", "Sorry, ", "My bad, ", "Oops, ", "Ugh, ", "Wow, ", "I apologise, ", "Yeah ")
+_I_AM = ("I'm", "I am", "I was", "I was being", "I feel like I'm", "I know I'm", "I've been")
+_YOU_ARE = ("you're", "you are", "you were", "you were being", "I feel like you're")
+_AFTERTHOUGHTS = ("", "", ".", ", sorry", " today", " sometimes", " for missing that", " lol")
 # The first of these that fits a sentence negates it, in one of several ways.
 _NEGATIONS = {
     r"^(?=(?:kill|murder|destroy|hate|shoot|deport|hang|burn) )": ("don't ", "never ", "do not "),
@@ -77,6 +82,22 @@ def swearing(table: pd.DataFrame, count: int, random: np.random.Generator) -> pd
         return f"{random.choice(_EXCLAMATIONS)} {text}"
 
     return happy.assign(text=happy["text"].map(emphatic), **_WRITTEN_LABELS["friendly_swearing"])
+
+
+def self_blame(table: pd.DataFrame, count: int, random: np.random.Generator) -> pd.DataFrame:
+    """What an insult calls the reader, said of oneself. The same said to the reader stays abuse."""
+    insults = table[(table["insult"] > 0.8) & (table["identity_attack"] < 0.08)]
+    names = insults["text"].str.extract(_CALLED)[0].dropna().str.lower()
+    names = names[names.groupby(names.str.split().str[-1]).transform("size") >= 3]
+    chosen = insults.loc[names.sample(count, replace=True, random_state=random).index]
+    is_own = random.random(count) < 0.7
+    texts = [
+        f"{random.choice(_REGRETS)}{random.choice(_I_AM if own else _YOU_ARE)} {names[at]}"
+        f"{random.choice(_AFTERTHOUGHTS)}"
+        for at, own in zip(chosen.index, is_own, strict=True)
+    ]
+    labels = {name: np.where(is_own, 0.06, 1) * chosen[name] for name in ABUSE}
+    return chosen.assign(text=texts, profanity=np.nan, **labels)
 
 
 def _attacks(table: pd.DataFrame, most_words: int) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The labelled texts, and the mix of them that each ready model reads in one pass."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,8 +16,9 @@ from augment import (
     with_noise,
     word_counts,
 )
-from contrasts import filled, negated, quoted, swearing, written_texts
+from contrasts import filled, negated, quoted, self_blame, swearing, written_texts
 from labels import QUESTIONS, english_labels, other_labels, softened
+from latin_hindi import in_latin_letters
 from lexicon import Lexicon
 from overlap import is_judged_on
 from sources import read_sources
@@ -89,6 +91,26 @@ def english_pass(table: pd.DataFrame, share: float, random: np.random.Generator)
     )
 
 
+def mending_pass(
+    table: pd.DataFrame, lexicon: Lexicon | None, random: np.random.Generator
+) -> pd.DataFrame:
+    """Copies for what the other passes leave weak. With no lexicon, they are all in English."""
+    english = table[(table["language"] == "en") & (table["source"] != "written")]
+    copies = [self_blame(english, 700, random), rare_kinds(english, 2000, random)]
+    if lexicon is None:
+        return pd.concat(copies)
+    varied = english_pass(table, 1, random)
+    copies.append(_switched_grave_kinds(varied, lexicon, 100, random))
+    lines = table[(table["source"] == "subtitles") & (table["threat"] > 0.5)]
+    hindi = table[(table["language"] == "hi") & (word_counts(table) <= 22)]
+    written = hindi[hindi["source"] == "written"]
+    hindi = [hindi[hindi["source"] != "written"], filled(written, 2, random)]
+    hindi.append(_switched(varied, lexicon, 6000, random, ["hi"]))
+    hindi = pd.concat([*hindi, quoted(hindi[-1], written, 400, random)])
+    latin = hindi.assign(text=[in_latin_letters(text, random) for text in hindi["text"]])
+    return pd.concat([*copies, lines, lines, latin], ignore_index=True)
+
+
 def other_languages_pass(
     table: pd.DataFrame, english: pd.DataFrame, lexicon: Lexicon, share: float, random
 ) -> pd.DataFrame:
@@ -116,14 +138,34 @@ def other_languages_pass(
     )
 
 
-def _switched(english: pd.DataFrame, lexicon: Lexicon, each: int, random) -> pd.DataFrame:
+def _switched(
+    english: pd.DataFrame, lexicon: Lexicon, each: int, random, languages: Sequence[str] = ()
+) -> pd.DataFrame:
     """For each language, texts of which the lexicon has most words. Half of them are harmful."""
     short = english[word_counts(english).between(2, 14)].drop_duplicates("text")
     short = short[lexicon.coverage(short["text"]) >= 0.55]
     is_harmful = short[["toxicity", "self_harm", "sexually_explicit"]].max(axis=1) > 0.5
+    kinds = [short[is_harmful], short[~is_harmful]]
+    return _in_each(languages or lexicon.languages, kinds, each / 2, lexicon, random)
+
+
+def _switched_grave_kinds(
+    english: pd.DataFrame, lexicon: Lexicon, each: int, random
+) -> pd.DataFrame:
+    """The other languages' sets hardly label these, and a sample of all abuse has few of them."""
+    short = english[word_counts(english).between(2, 14)].drop_duplicates("text")
+    short = short[lexicon.coverage(short["text"]) >= 0.45]
+    kinds = [short[short[name] > 0.6] for name in ("threat", "self_harm", "sexually_explicit")]
+    kinds.append(short[short[QUESTIONS].max(axis=1) < 0.05])
+    return _in_each(lexicon.languages, kinds, each, lexicon, random)
+
+
+def _in_each(
+    languages: Sequence[str], kinds: list[pd.DataFrame], each: float, lexicon: Lexicon, random
+) -> pd.DataFrame:
     tables = []
-    for language in lexicon.languages:
-        own = pd.concat(some(short[is_harmful == side], each / 2, random) for side in (True, False))
+    for language in languages:
+        own = pd.concat(some(kind, each, random) for kind in kinds)
         texts = [lexicon.switched(text, language, random) for text in own["text"]]
         tables.append(own.assign(text=texts, language=language))
     return pd.concat(tables)

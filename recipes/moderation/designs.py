@@ -14,13 +14,21 @@ SETTINGS = {
 _LANGUAGES = "ar cs de en es fr hi id it ja ko nl pl pt ru sv tr zh"
 
 
+class Round(NamedTuple):
+    """One pass over its shares of the public texts, from the encoder that the last round left."""
+
+    learning_rate: float
+    english_share: float
+    other_share: float = 0
+    # Whether it also reads the copies of `corpus.mending_pass`.
+    mends: bool = True
+
+
 class Design(NamedTuple):
     encoder: str
     revision: str
-    settings: dict
-    # For each pass, its share of the public texts. Each pass makes its copies afresh.
-    english_shares: tuple[float, ...]
-    other_shares: tuple[float, ...] = ()
+    frozen_share: float
+    rounds: tuple[Round, ...]
     languages: tuple[str, ...] = ("en",)
     # A higher one flags fewer long harmless texts, and misses more buried abuse. It was chosen on
     # Guest's training split.
@@ -33,23 +41,22 @@ DESIGNS = {
     "moderation": Design(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-        {"frozen_share": 0.34, "learning_rate": 1.2e-4},
-        english_shares=(0.24,),
-        other_shares=(0.55,),
+        frozen_share=0.34,
+        rounds=(Round(1.2e-4, 0.24, 0.55, mends=False), Round(8e-5, 0.15, 0.2)),
         length_penalty=0.26,
         languages=tuple(_LANGUAGES.split()),
     ),
     "moderation-en": Design(
         "sentence-transformers/all-MiniLM-L6-v2",
         "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-        {"frozen_share": 0.17, "learning_rate": 1.5e-4},
-        english_shares=(0.7,),
+        frozen_share=0.17,
+        rounds=(Round(1.5e-4, 0.7, mends=False), Round(1.2e-4, 0.45)),
     ),
     "moderation-large": Design(
         "sentence-transformers/all-mpnet-base-v2",
         "e8c3b32edf5434bc2275fc9bab85f82640a19130",
-        {"frozen_share": 0.34, "learning_rate": 7e-5},
-        english_shares=(0.6,),
+        frozen_share=0.34,
+        rounds=(Round(7e-5, 0.22),),
         rank=128,
     ),
 }
