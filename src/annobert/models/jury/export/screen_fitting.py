@@ -21,9 +21,9 @@ from annobert.support import console
 from annobert.support.arrays import Bools, Floats, Ints
 from annobert.text.tokens import Tokens
 
-# Shares of flagged windows that may be taken for plain: of all, and of any one question's or
-# its single annotators'.
-_MISSED, _MISSED_OF_A_PART = 0.02, 0.05
+# The shares of a question's flagged windows, and of its single annotators', that may be taken for
+# plain.
+_MISSED, _MISSED_OF_ANNOTATORS = 0.02, 0.05
 _ANNOTATORS = 20
 _FOLDS = 5
 _INNOCENT_USES = 3
@@ -99,10 +99,8 @@ def fit_screen(
     of_text = np.repeat(np.arange(len(texts)), [len(own) for own in by_text])
     targets = np.hstack([verdicts.margins, features.reshape(len(windows), -1)])
     weights, out_of_fold = _regress(summaries, targets, of_text, questions)
-    error = float(np.sqrt(np.mean((out_of_fold - verdicts.margins) ** 2)))
     is_suspect = _suspect_words(word_margins, windows, verdicts.is_flagged.sum(axis=1) > 0)
-    scores = np.where(must_be_read(windows, is_suspect), np.inf, out_of_fold.max(axis=1))
-    cut = np.array([_cut(scores, verdicts, error)])
+    cut = _cuts(out_of_fold, must_be_read(windows, is_suspect), verdicts)
     to_features = weights[:, questions:].reshape(-1, *features.shape[1:])
     return Screen(word_margins, word_vectors, is_suspect, weights[:, :questions], to_features, cut)
 
@@ -137,24 +135,33 @@ def _regress(
     return np.vstack([weights, constant]), out_of_fold.reshape(margins.shape)
 
 
-def _cut(scores: Floats, verdicts: _Verdicts, error: float) -> float:
-    """The highest score that few flagged windows fall under, by conformal quantiles."""
+def _cuts(estimates: Floats, is_read: Bools, verdicts: _Verdicts) -> Floats:
+    """For each question, the highest estimate that few of its flagged windows fall under.
 
-    def quantile(flagged: Floats, share: float) -> float:
-        """With too few flags to show it, a margin of the screen's own error is kept."""
-        if rank := int(share * (len(flagged) + 1)):
-            return float(np.sort(flagged)[rank - 1])
-        return float(flagged.min(initial=-error)) - error
-
-    flagged = scores[verdicts.is_flagged.any(axis=1)]
-    if _MISSED * (len(flagged) + 1) < 1:
+    These are conformal quantiles. The commonest flags come first, since a window that is read for
+    one question is safe for the rest.
+    """
+    if _MISSED * ((flags := verdicts.is_flagged.any(axis=1).sum()) + 1) < 1:
         console.warn(
-            f"The model flags only {counted(len(flagged), 'passage')} of these texts, too few to "
+            f"The model flags only {counted(flags, 'passage')} of these texts, too few to "
             f"show what a small export would miss. Give texts with {1 / _MISSED:.0f} flags or more."
         )
-    cuts = [0.0, quantile(flagged, _MISSED)]
-    for at in range(verdicts.margins.shape[1]):
+    errors = np.sqrt(np.mean((estimates - verdicts.margins) ** 2, axis=0))
+    cuts = np.zeros(len(errors))
+    for at in np.argsort(-verdicts.is_flagged.sum(axis=0), kind="stable"):
+        scores = np.where(is_read, np.inf, estimates[:, at])
         by_annotators = scores.repeat(verdicts.by_annotator[:, at].sum(axis=1))
-        parts = (scores[verdicts.is_flagged[:, at]], by_annotators)
-        cuts += [quantile(own, _MISSED_OF_A_PART) for own in parts if len(own)]
-    return min(cuts)
+        cuts[at] = min(
+            0,
+            _quantile(scores[verdicts.is_flagged[:, at]], _MISSED, errors[at]),
+            _quantile(by_annotators, _MISSED_OF_ANNOTATORS, errors[at]),
+        )
+        is_read = scores >= cuts[at]
+    return cuts
+
+
+def _quantile(flagged: Floats, share: float, error: float) -> float:
+    """With too few flags to show it, a margin of the screen's own error is kept."""
+    if rank := int(share * (len(flagged) + 1)):
+        return float(np.sort(flagged)[rank - 1])
+    return float(flagged.min(initial=-error)) - error

@@ -77,12 +77,13 @@ def in_bytes(table: Floats) -> NDArray[np.int8]:
 
 def _word_vectors(model: Predictor) -> NDArray[np.int8]:
     """The distilled vectors know only of abuse, so a new question needs the encoder's too."""
-    manifest, arrays = model.manifest, jury_of(model, "exported").reader.weights().arrays
-    own = in_bytes(max(arrays.values(), key=len)[:, :_WORD_COLUMNS])
-    if ready.ENGLISH not in (manifest.ready, manifest.settings.start):
-        return own
-    distilled = Screen.read(ready.ready_folder(ready.ENGLISH)).word_vectors
-    return distilled if manifest.ready else np.hstack([distilled, own[:, distilled.shape[1] :]])
+    manifest, tables = model.manifest, []
+    if ready.ENGLISH in (manifest.ready, manifest.settings.start):
+        tables.append(Screen.read(ready.ready_folder(ready.ENGLISH)).word_vectors)
+    if manifest.ready != ready.ENGLISH:
+        words = max(jury_of(model, "exported").reader.weights().arrays.values(), key=len)
+        tables.append(in_bytes(words[:, : _WORD_COLUMNS - sum(one.shape[1] for one in tables)]))
+    return np.hstack(tables)
 
 
 def _screened(exported: Predictor, screen: Screen) -> Predictor:

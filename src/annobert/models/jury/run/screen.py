@@ -67,7 +67,8 @@ class Screen:
     # Linear maps from a window's summary, and a constant, to its margins and to its features.
     to_margins: Floats
     to_features: Floats
-    # A window is plain if its largest estimated margin is under this one number.
+    # A window is plain if every estimated margin is under its question's cut, or under a single
+    # one.
     cut: Floats
 
     @classmethod
@@ -83,7 +84,7 @@ class Screen:
         """Each window's features, and whether it is plain enough for them to stand."""
         summaries = word_summaries(windows, self.word_margins, self.word_vectors)
         summaries = np.column_stack([summaries, np.ones(len(windows))])
-        is_low = (summaries @ self.to_margins).max(axis=1) < self.cut
+        is_low = (summaries @ self.to_margins < self.cut).all(axis=1)
         is_plain = is_low & ~must_be_read(windows, self.is_suspect)
         return np.tensordot(summaries, self.to_features, 1), is_plain
 
