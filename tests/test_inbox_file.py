@@ -71,6 +71,19 @@ def test_a_post_is_held_for_ten_minutes_and_a_late_verdict_is_still_a_vote(inbox
         deciding.decide(inbox, served, ANA, deciding.Choice("twice", held, "main", "keep"), 701)
 
 
+@pytest.mark.parametrize("values", [(0.9, 0.8), (0.8, 0.9)])
+def test_a_bot_is_told_the_verdict_on_an_edit_whichever_is_decided_first(inbox, decide, values):
+    verdicts = {"old": "keep", "edited": "remove", "another": "keep"}
+    keep(
+        inbox, [scored(text, value, id="7") for text, value in zip(verdicts, values, strict=False)]
+    )
+    keep(inbox, [scored("another", 0.6, id="7", link="https://example.org/another")])
+    while decide(ANA, verdicts.get):
+        pass
+    told = [(one["link"], one["decision"]) for one in deciding.outcomes_after(inbox, 0, 9)]
+    assert told == [(None, "remove"), ("https://example.org/another", "keep")]
+
+
 def test_the_last_ruling_on_a_text_is_its_gold(database, inbox, decide):
     for at, (text, ruling) in enumerate([("same text", "keep"), ("same  text", "remove")]):
         keep(inbox, [scored(text, id=str(at))], second_opinions=1)

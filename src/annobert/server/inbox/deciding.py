@@ -212,12 +212,23 @@ def undo_sent(inbox: Connection, decision_id: str) -> None:
 
 
 def outcomes_after(inbox: Connection, after: int, most: int) -> list[dict[str, Any]]:
-    """A bot is told nothing but what it needs to act: no text, and nobody's name."""
+    """A bot is told nothing but what it needs to act: no text, and nobody's name.
+
+    A verdict on a post that has since been edited is not told, or it would pass for the edit's.
+    """
     rows = inbox.execute(
-        """SELECT number, id, link, coalesce(outcome, 'undecided') AS decision, reasons,
+        """WITH new AS (
+            SELECT * FROM outcomes JOIN texts USING (post)
+            WHERE number > ? AND (id NOT NULL OR link NOT NULL)
+        ), latest AS (
+            SELECT max(post) FROM texts
+            WHERE post >= (SELECT min(post) FROM new) AND id IN (SELECT id FROM new)
+            GROUP BY id, link
+        )
+        SELECT number, id, link, coalesce(outcome, 'undecided') AS decision, reasons,
         strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch') AS time
-        FROM outcomes JOIN texts USING (post)
-        WHERE number > ? AND (id NOT NULL OR link NOT NULL) ORDER BY number LIMIT ?""",
+        FROM new WHERE id IS NULL OR outcome IS 'support' OR post IN latest
+        ORDER BY number LIMIT ?""",
         [after, most],
     )
     return [dict(row) | {"reasons": json.loads(row["reasons"])} for row in rows]
