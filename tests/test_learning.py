@@ -63,8 +63,9 @@ def test_a_named_start_keeps_its_questions_exactly_and_its_threats(ready, learnt
         np.testing.assert_allclose(shares(model[name]), shares(ready[name]), atol=1e-4)
     assert served_names(predictor_of(model).manifest)["TOXICITY"].question == "action"
     before = ready["toxicity"].predict(THREATS)["label"].eq("yes")
-    assert model["action"].predict(THREATS)["label"].eq("remove")[before].mean() >= 0.9
-    assert model["action"].predict("I will kill their healer first")["label"].item() == "approve"
+    assert model["action"].predict(THREATS)["label"].eq("remove")[before].mean() >= 0.95
+    new = ["I will kill their healer first", "I will stab the tank first", "I'll shoot the boss"]
+    assert set(model["action"].predict(new)["label"]) == {"approve"}
 
 
 def test_the_gate_passes_that_model_and_fails_one_that_forgot(ready, learnt, gaming, monkeypatch):

@@ -39,12 +39,13 @@ def test_a_fusion_layer_is_pytorchs_bert_layer():
     torch.testing.assert_close(ours(states, mask, first_only=True), expected[:, :1])
 
 
+@pytest.mark.parametrize("early", [None, np.ones(1, np.float32)])
 @pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta", "mpnet", "distilbert"])
-def test_the_graph_from_weights_is_the_transformers_encoder(kind, encoder, tmp_path):
+def test_the_graph_from_weights_is_the_transformers_encoder(kind, early, encoder, tmp_path):
     random_encoder(kind, encoder).save_pretrained(tmp_path)
     transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(tmp_path)
     own = pretrained_encoder(annobert.Settings(encoder=str(tmp_path)))
-    theirs = TorchReader([JuryNetwork(own, classes=2, attends=kind == "bert")], "off")
+    theirs = TorchReader([JuryNetwork(own, classes=2, attends=kind == "bert", early=early)], "off")
     ours = BuiltReader(theirs.weights, own.text, int8=False, key=None)
     windows = own.text.encode([*TEXTS, "one", "two"], [""] * len(TEXTS) + ["a context", ""])
     np.testing.assert_allclose(ours.run(windows), theirs.run(windows), atol=1e-4)

@@ -33,7 +33,7 @@ from labels import QUESTIONS
 from lexicon import Lexicon
 from package import add_screen, amend, pack, public_encoder
 from transformers import AutoModel, AutoTokenizer
-from word_table import distilled_words
+from word_table import chances_of_a_flag, distilled_words
 
 import annobert
 from annobert import ready
@@ -42,7 +42,7 @@ from annobert.models.jury.run.weights import ENCODER
 from annobert.support.files import atomic
 
 _VALIDATION_FOR_A_QUESTION = 50
-_TEXTS_FOR_INT8 = 1000
+_TEXTS_FOR_INT8 = 1500
 # Of the everyday texts, this share sets the screen's cut, and the rest help to make its vectors.
 _SHARE_FOR_THE_CUT = 0.2
 
@@ -109,6 +109,30 @@ def write_encoder(model: annobert.Model, design: Design, out: Path) -> None:
         )
 
 
+def texts_for_int8(table: pd.DataFrame, random: np.random.Generator) -> list[str]:
+    """Flags are lost near the thresholds, so most are everyday texts that are not plainly calm."""
+    is_heated = table["source"].isin(EVERYDAY) & (table[QUESTIONS].max(axis=1) > 0.1)
+    parts = ((table[is_heated], 2 / 3), (table, 1 / 3))
+    return pd.concat(some(own, share * _TEXTS_FOR_INT8, random) for own, share in parts)[
+        "text"
+    ].tolist()
+
+
+def screened(folder: Path, table: pd.DataFrame, work: Path) -> None:
+    """The screen learns the model's own answers on everyday texts, and the labels of the rest."""
+    model, random = annobert.load(folder), np.random.default_rng(0)
+    is_everyday, held_out = table["source"].isin(EVERYDAY), table[table["held_out"]]
+    # Each question needs flags of its own, which everyday texts have too few of.
+    rare = [some(held_out[held_out[one] > 0.5], 40, random) for one in QUESTIONS]
+    for_cut = pd.concat([table[is_everyday].sample(frac=_SHARE_FOR_THE_CUT, random_state=0), *rare])
+    rest = table.drop(for_cut.index)
+    everyday = rest[is_everyday[rest.index]]
+    answers = kept(work / "answers.parquet", lambda: chances_of_a_flag(model, everyday["text"]))
+    rest = pd.concat([rest.drop(everyday.index), *[everyday[["text"]].join(answers)] * 3])
+    reader = predictor_of(model).backend.reader
+    add_screen(folder, distilled_words(reader, rest), for_cut["text"].tolist())
+
+
 def packed(name: str, table: pd.DataFrame, data: Path, work: Path) -> Path:
     design, out, random = DESIGNS[name], work / f"{name}.packed", np.random.default_rng(0)
     if out.exists():
@@ -120,7 +144,7 @@ def packed(name: str, table: pd.DataFrame, data: Path, work: Path) -> Path:
             model,
             public_encoder(design.encoder, design.revision),
             draft,
-            texts=some(held_out, _TEXTS_FOR_INT8, random)["text"].tolist(),
+            texts=texts_for_int8(table, random),
             rank=design.rank,
             ready=ready.PREFIX + name,
             languages=design.languages,
@@ -131,14 +155,7 @@ def packed(name: str, table: pd.DataFrame, data: Path, work: Path) -> Path:
         quick = for_rare_abuse(quick, held_out)
         amend(on_perspectives_scale(for_long_texts(quick, design.length_penalty), data), draft)
         if ready.PREFIX + name == ready.ENGLISH:
-            is_for_cut = table["source"].isin(EVERYDAY) & (
-                random.random(len(table)) < _SHARE_FOR_THE_CUT
-            )
-            # Each question needs flags of its own, which everyday texts have too few of.
-            rare = [some(held_out[held_out[one] > 0.5], 40, random) for one in QUESTIONS]
-            for_cut = pd.concat([table[is_for_cut], *rare])
-            rest = table[table["source"] != "written"].drop(for_cut.index, errors="ignore")
-            add_screen(draft, distilled_words(quick.backend.reader, rest), for_cut["text"].tolist())
+            screened(draft, table[table["source"] != "written"], work)
     return out
 
 

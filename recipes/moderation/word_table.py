@@ -1,4 +1,4 @@
-"""Static word vectors for a small export's screen, distilled from the whole corpus's labels."""
+"""Static word vectors for a small export's screen, distilled from the whole corpus."""
 
 from itertools import chain
 
@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import torch
 from labels import QUESTIONS
+from scipy.special import expit, logit
 from torch.nn import functional
 
+import annobert
 from annobert.models.jury.run.screen import words_of
 from annobert.models.jury.run.weights import Reader
 
@@ -15,6 +17,13 @@ _COLUMNS, _EPOCHS, _BATCH = 32, 3, 256
 # A word's own vector decays towards what the encoder's table says of it, which is all that a rare
 # word has.
 _DECAY = 0.2
+
+
+def chances_of_a_flag(model: annobert.Model, texts: pd.Series) -> pd.DataFrame:
+    """The model's answers, moved so that each question's threshold is at a half."""
+    answers = model.predict(texts)[[f"{name}_p_yes" for name in QUESTIONS]].clip(1e-6, 1 - 1e-6)
+    margins = logit(answers) - logit([model[name].threshold for name in QUESTIONS])
+    return expit(margins).set_axis(QUESTIONS, axis=1)
 
 
 def distilled_words(reader: Reader, table: pd.DataFrame) -> np.ndarray:

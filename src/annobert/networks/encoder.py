@@ -31,6 +31,9 @@ _DROPOUT_FIELDS = (
 class Encoder(nn.Module):
     """A BERT-like model with its tokenizer. It gives a state for each token."""
 
+    # Unless this is zero, the state after so many layers is joined to the last.
+    early_layers = 0
+
     def __init__(self, model: Any, tokenizer: Tokenizer, settings: Settings) -> None:
         super().__init__()
         if getattr(model, "pooler", None) is not None and model.config.model_type != "albert":
@@ -52,7 +55,10 @@ class Encoder(nn.Module):
     def forward(self, ids: Tensor, segments: Tensor) -> Tensor:
         types = {"token_type_ids": (segments == 2).long()} if self._has_token_types else {}
         mask = (segments > 0).long()
-        return self.model(input_ids=ids, attention_mask=mask, **types).last_hidden_state
+        early = self.early_layers
+        read = self.model(ids, attention_mask=mask, output_hidden_states=bool(early), **types)
+        last = read.last_hidden_state
+        return torch.cat([last, read.hidden_states[early]], dim=-1) if early else last
 
     def tensors(self, batch: Batch) -> tuple[Tensor, Tensor]:
         device = self.model.device

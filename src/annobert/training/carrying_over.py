@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from annobert.core.predictor import Predictor
 from annobert.data.coded import Coded
@@ -19,9 +20,11 @@ from annobert.support import console
 from annobert.training.start import Start
 
 _OTHER_TEXTS = 500
-# For moderators' decisions, a plain threat must lie this many logits past the threshold, or others
-# like it would fall short. A wider margin, or one for all abuse, spoils the ranking of real posts.
-_THREATS_PAST = 1.0
+# For moderators' decisions, a plain threat must lie this many logits past the threshold, and a kept
+# post that looks like one as far short of it, or others like them would land on the wrong side. A
+# wider margin, or one for all abuse, spoils the ranking of real posts.
+_WIDE_MARGIN = 1.5
+_THREAT = "threat"
 
 
 def joined_to_start(trained: Predictor | None, start: Start, data: Dataset) -> Predictor:
@@ -69,30 +72,31 @@ def _as_our_own(start: Predictor) -> Predictor:
 
 
 def with_decisions_standing(
-    predictor: Predictor, data: Dataset, rehearsed: Sequence[Coded]
+    predictor: Predictor, data: Dataset, rehearsed: Sequence[Coded], start: Start | None
 ) -> Predictor:
     """The model gives moderators' corrections, and the rehearsed plain cases, their labels."""
-    binary = [one.name for one in predictor.manifest.questions if one.positive]
+    manifest = predictor.manifest
+    binary = [one.name for one in manifest.questions if one.positive]
     overruled = {
-        one.question: _overruled(one, predictor.manifest.uses_context)
+        one.question: _cases(one, one.items["item"].isin(one.overruled), manifest.uses_context)
         for one in each_question(data)
         if one.question in binary and one.overruled
     }
-    cases, plain = dict(overruled), plain_cases("rehearsal", predictor.manifest.languages)
-    threats = plain.loc[plain["kind"] == "threat", "text"]
+    parts = {name: [own] for name, own in overruled.items()}
+    plain = plain_cases("rehearsal", manifest.languages)
+    threats = plain.loc[plain["kind"] == _THREAT, "text"]
     for one in rehearsed:
-        if one.positive is not None:
-            items = np.flatnonzero(one.is_labelled)
-            own = cases.get(one.question, Cases([], [], np.zeros(0, bool), np.zeros(0)))
-            is_positive = one.shares[items, one.positive] > 0.5
-            is_threat = is_positive & np.isin([one.texts[at] for at in items], threats)
-            is_decision = one.question == predictor.manifest.decision_question
-            cases[one.question] = Cases(
-                [*own.texts, *(one.texts[at] for at in items)],
-                [*own.contexts, *[""] * len(items)],
-                np.append(own.is_positive, is_positive),
-                np.append(own.least, _THREATS_PAST * is_decision * is_threat),
-            )
+        if one.positive is None:
+            continue
+        items = np.flatnonzero(one.is_labelled)
+        texts, is_positive = [one.texts[at] for at in items], one.shares[items, one.positive] > 0.5
+        is_decision = one.question == manifest.decision_question
+        least = _WIDE_MARGIN * (is_decision & is_positive & np.isin(texts, threats))
+        own = parts.setdefault(one.question, [])
+        own.append(Cases(texts, [""] * len(texts), is_positive, least))
+        if is_decision and start and _THREAT in start.predictor.names:
+            own.append(_kept_like_threats(data[one.question], start, manifest.uses_context))
+    cases = {name: Cases.joined(own) for name, own in parts.items()}
     if not (cases := {name: own for name, own in cases.items() if own.texts}):
         return predictor
     texts = data.items.loc[data.items["split"] != "test", "text"]
@@ -108,9 +112,19 @@ def with_decisions_standing(
     return predictor
 
 
-def _overruled(data: Dataset, uses_context: bool) -> Cases:
-    items = data.items[data.items["item"].isin(data.overruled) & (data.items["split"] != "test")]
-    items = items[items["gold"].notna()]
+def _kept_like_threats(data: Dataset, start: Start, uses_context: bool) -> Cases:
+    """Such as a game's talk of killing. Training alone lowers these and real threats together."""
+    kept = _cases(data, data.items["gold"] != data.positive, uses_context)
+    if not kept.texts:
+        return kept
+    unread = kept._replace(contexts=[""] * len(kept.texts))
+    rows = np.flatnonzero(slack(start.predictor, _THREAT, unread) < 0)
+    texts, contexts = ([own[at] for at in rows] for own in kept[:2])
+    return Cases(texts, contexts, np.zeros(len(rows), bool), np.full(len(rows), _WIDE_MARGIN))
+
+
+def _cases(data: Dataset, is_chosen: pd.Series, uses_context: bool) -> Cases:
+    items = data.items[is_chosen & (data.items["split"] != "test") & data.items["gold"].notna()]
     contexts = contexts_of(items) if uses_context else [""] * len(items)
     is_positive = (items["gold"] == data.positive).to_numpy()
     return Cases(items["text"].tolist(), contexts, is_positive, np.zeros(len(items)))

@@ -182,7 +182,7 @@ def train_model(
     manifest = predictor.manifest.model_copy(update={"languages": tuple(sorted(known))})
     predictor = replace(predictor, manifest=with_served_names(manifest, serve_as))
     if settings.heeds("start"):
-        predictor = with_decisions_standing(predictor, data, rehearsed)
+        predictor = with_decisions_standing(predictor, data, rehearsed, start)
     _say_how_to_serve(predictor.manifest)
     if target and processes.is_main():
         write_model(predictor, target, overwrite=overwrite)

@@ -16,7 +16,7 @@ from annobert.models.jury.fit.wording import with_likeness
 from annobert.models.jury.run.backend import jury_of
 from annobert.models.jury.run.jurors import RANK
 from annobert.models.jury.run.torch_reader import JuryNetwork
-from annobert.models.jury.run.weights import ENCODER
+from annobert.models.jury.run.weights import EARLY_LAYERS, ENCODER
 from annobert.networks.encoder import Encoder, blank_encoder
 from annobert.settings import Settings
 from annobert.stats.regression import fit_softmax
@@ -114,6 +114,7 @@ class Start:
         )
         self._arrays = weights.branch(max(chain.from_iterable(used), default=0))
         self._config, self._heads = weights.config, weights.heads()
+        self.early_layers = self._arrays.get(EARLY_LAYERS)
 
     def encoder(self, settings: Settings) -> Encoder:
         """A copy, which reads texts and freezes layers by the new settings."""

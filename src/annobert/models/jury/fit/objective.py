@@ -70,7 +70,12 @@ class JuryTask:
         )
         self._sampler = ItemSampler(own, len(first.texts), settings.easy_share, settings.seed)
 
-        self.reader = JuryNetwork(encoder, classes=edges[-1], attends=settings.fusion_layers > 0)
+        self.reader = JuryNetwork(
+            encoder,
+            classes=edges[-1],
+            attends=settings.fusion_layers > 0,
+            early=start.early_layers if start else None,
+        )
         self._jurors = JurorTable(
             torch.tensor(self._known_vectors(job), dtype=torch.float32),
             classes=edges[-1],

@@ -6,7 +6,8 @@ metric of those texts' states.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,13 +15,15 @@ from scipy.special import logit
 
 from annobert.core.predictor import Predictor
 from annobert.models.jury.run.backend import jury_of, state_reader, with_column
+from annobert.models.jury.run.weights import with_early_states
 from annobert.support.arrays import Bools, Floats
 
 # How far past the threshold a case is put, in logits, so that int8's rounding leaves it there.
 _MARGIN = 0.5
 # The most that one case may pull, in logits, which bounds the harm of two that contradict.
 _STRONGEST_PULL = 30.0
-_RIDGE = 0.01
+# This share of the mean variance is added to each direction's, in early states and last apart.
+_RIDGE = 1.0
 _ROUNDS = 3
 
 
@@ -30,6 +33,11 @@ class Cases(NamedTuple):
     is_positive: Bools
     # How far past the threshold each must lie already, in logits, to be left alone.
     least: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        texts, contexts, is_positive, least = zip(*parts, strict=True)
+        return cls([*chain(*texts)], [*chain(*contexts)], np.hstack(is_positive), np.hstack(least))
 
 
 def made_to_stand(
@@ -61,12 +69,11 @@ def _amended(predictor: Predictor, name: str, cases: Cases, others: Sequence[str
     at, backend = predictor.names.index(name), jury_of(predictor, "corrected")
     weights, jurors = backend.reader.weights(), backend.jurors[at]
     branch = weights.branches_of(jurors.columns)[-1]
-    states = state_reader(
-        weights.config, weights.branch(branch), backend.inputs, predictor.hardware
-    )
+    arrays = with_early_states(weights.config, weights.branch(branch))
+    states = state_reader(weights.config, arrays, backend.inputs, predictor.hardware)
     background = _with_constant(states(others, [""] * len(others)).values)
     moments = background.T @ background / len(background)
-    moments += _RIDGE * np.diag(moments).mean() * np.eye(len(moments))
+    moments += np.diag(np.append(_RIDGE * mean_variances(background[:, :-1]), 0))
     read, windows = backend.read(*cases[:2]), _with_constant(states(*cases[:2]).values)
     attention = jurors.pooling.attention(jurors.window_features(read), read.counts)
     points = np.add.reduceat(attention[:, None] * windows, read.counts.cumsum() - read.counts)
@@ -88,6 +95,12 @@ def _amended(predictor: Predictor, name: str, cases: Cases, others: Sequence[str
             break
         gaps = np.where(slacks < 0, points @ change + wanted - slacks, gaps)
     return amended
+
+
+def mean_variances(states: Floats) -> Floats:
+    """For each column, that of its half: the last states vary far more than the early ones."""
+    halves = states.var(axis=0).reshape(2, -1)
+    return halves.mean(axis=1).repeat(halves.shape[1]) + 1e-9
 
 
 def _with_constant(states: Floats) -> Floats:

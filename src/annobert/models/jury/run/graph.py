@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from annobert.models.jury.run.jurors import RANK
 from annobert.models.jury.run.weights import (
+    EARLY_LAYERS,
     ENCODER,
     INT8_CORRECTION,
     Arrays,
@@ -98,6 +99,7 @@ class _GraphWriter:
         self._branch = branch
         states, layout = self._embeddings(), self._layout
         heads, bias = self._config[layout.heads], self._distance_bias()
+        by_layer = [states]
         for number in range(self._config[layout.depth]):
             query, key, value, mix, first_norm, expand, contract, second_norm = (
                 f"{ENCODER}{layout.layers}.{number}.{name}" for name in layout.parts
@@ -109,7 +111,12 @@ class _GraphWriter:
             states = self._normalised(self._linear(attended, mix), states, first_norm)
             wide = self.node("Gelu", self._linear(states, expand), domain=_FUSED)
             states = self._normalised(self._by_token(wide, contract), states, second_norm)
-        return self._head(states)
+            by_layer.append(states)
+        if not self._has(EARLY_LAYERS):
+            return self._head(states, states)
+        # No node reads this constant, but training from the export needs it.
+        early = by_layer[int(self._weights.arrays[self._weight(EARLY_LAYERS)][0])]
+        return self._head(states, self.node("Concat", states, early, axis=2))
 
     def _up_to_length(self, table: Any, first: int = 0, axes: int = 1) -> str:
         ends = [self.node("Add", self.node("Shape", "ids", start=1), [first])] * axes
@@ -145,13 +152,13 @@ class _GraphWriter:
         )
         return self.node("Unsqueeze", by_head, [0])
 
-    def _head(self, states: str) -> str:
+    def _head(self, last: str, states: str) -> str:
         """The text's own tokens are pooled, and not its context's."""
         node = self.node
         in_text = node("Unsqueeze", node("Equal", "segments", 1), [1])
         scores: Any = 0.0
         if self._has("queries"):
-            scores = node("MatMul", states, self._weight("queries"))
+            scores = node("MatMul", last, self._weight("queries"))
             scores = node("Transpose", scores, perm=[0, 2, 1])
         attention = node("Softmax", node("Where", in_text, scores, -1e30))
         # Texts by one pooling, or one for each row of features, by one, by width.

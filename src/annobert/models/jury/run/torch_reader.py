@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from annobert.models.jury.run.jurors import RANK
-from annobert.models.jury.run.weights import Arrays, Weights
+from annobert.models.jury.run.weights import EARLY_LAYERS, Arrays, Weights
 from annobert.networks.encoder import Encoder, blank_encoder
 from annobert.networks.hardware import choose_device, own_random_state, to_device
 from annobert.networks.running import token_states
@@ -26,10 +26,15 @@ class JuryNetwork(nn.Module):
     also decides which words they heed. Otherwise all rows are means over the text's tokens.
     """
 
-    def __init__(self, encoder: Encoder, *, classes: int, attends: bool) -> None:
+    def __init__(
+        self, encoder: Encoder, *, classes: int, attends: bool, early: Floats | None = None
+    ) -> None:
         super().__init__()
         self.encoder, self.classes = encoder, classes
-        self.head = nn.Linear(encoder.width, (2 + RANK) * classes)
+        if early is not None:
+            encoder.early_layers = int(early[0])
+            self.register_buffer(EARLY_LAYERS, torch.tensor(early))
+        self.head = nn.Linear(encoder.width * (1 if early is None else 2), (2 + RANK) * classes)
         self.queries = nn.Parameter(torch.zeros(encoder.width, 2 + RANK)) if attends else None
 
     def forward(self, ids: Tensor, segments: Tensor) -> Tensor:
@@ -41,7 +46,8 @@ class JuryNetwork(nn.Module):
             if self.queries is None:
                 mean = (states * in_text).sum(dim=1) / in_text.sum(dim=1).clamp(min=1)
                 return self.head(mean).unflatten(-1, (2 + RANK, -1))
-            attention = (states @ self.queries).masked_fill(~in_text, -1e30).softmax(dim=1)
+            scores = states[..., : len(self.queries)] @ self.queries
+            attention = scores.masked_fill(~in_text, -1e30).softmax(dim=1)
             logits = self.head(states).unflatten(-1, (2 + RANK, -1))
             return (attention[..., None] * logits).sum(dim=1)
 
@@ -49,7 +55,9 @@ class JuryNetwork(nn.Module):
 def network_of(config: dict[str, Any], arrays: Arrays, inputs: InputBuilder) -> JuryNetwork:
     encoder = blank_encoder(config, inputs.tokenizer, inputs.settings)
     classes = len(arrays["head.bias"]) // (2 + RANK)
-    network = JuryNetwork(encoder, classes=classes, attends="queries" in arrays)
+    network = JuryNetwork(
+        encoder, classes=classes, attends="queries" in arrays, early=arrays.get(EARLY_LAYERS)
+    )
     network.load_state_dict({name: torch.tensor(value) for name, value in arrays.items()})
     return network
 

@@ -20,6 +20,8 @@ from annobert.text.tokens import InputBuilder, Tokens
 ENCODER = "encoder.model."
 # For each feature, the slope and the shift that undo int8's rounding on average.
 INT8_CORRECTION = "head.int8_correction"
+# Where a network has this, its head reads the last states and then those after so many layers.
+EARLY_LAYERS = "early_layers"
 Arrays = dict[str, Floats]
 
 
@@ -83,6 +85,8 @@ class Weights:
 
     @classmethod
     def of_branches(cls, config: dict[str, Any], branches: Sequence[Arrays]) -> Self:
+        if any(EARLY_LAYERS in branch for branch in branches):
+            branches = [with_early_states(config, branch) for branch in branches]
         arrays = dict(branches[0])
         for number, branch in enumerate(branches[1:], 1):
             for name, value in branch.items():
@@ -115,7 +119,9 @@ class Weights:
         return np.hstack(list(weights)), np.hstack(biases)
 
     def with_column(self, branch: int, change: Floats) -> Self:
+        """`change` reads early states too."""
         branches = [self.branch(at) for at in range(len(self.classes))]
+        branches[branch] = with_early_states(self.config, branches[branch])
         weight, bias = Weights(self.config, branches[branch]).heads()
         column = np.zeros((2 + RANK, 1, len(change)))
         column[1] = change
@@ -161,6 +167,21 @@ def with_head(arrays: Arrays, weight: Floats, bias: Floats) -> Arrays:
     """`weight` and `bias` are by row of features and then by column."""
     head = {"head.weight": weight.reshape(bias.size, -1), "head.bias": bias.ravel()}
     return arrays | {name: value.astype(np.float32) for name, value in head.items()}
+
+
+def with_early_states(config: Mapping[str, Any], arrays: Arrays) -> Arrays:
+    """The same network, whose head can also read the states a third of the way up the encoder.
+
+    Fine-tuning on abuse leaves little of a text's subject in the last layer, and a new rule or a
+    community's exception is mostly a matter of subject.
+    """
+    if EARLY_LAYERS in arrays:
+        return arrays
+    depth, weight = config.get("n_layers") or config["num_hidden_layers"], arrays["head.weight"]
+    return arrays | {
+        EARLY_LAYERS: np.array([max(depth // 3, 1)], np.float32),
+        "head.weight": np.hstack([weight, np.zeros_like(weight)]),
+    }
 
 
 def base_arrays(base: Base) -> Arrays:
