@@ -100,7 +100,8 @@ def _question(
     items.insert(4, "tied", items["gold"].isna() & is_peoples[is_its].to_numpy())
     against = votes[votes[OVERRULES] == "true"]
     upheld = against[against["label"].eq(against["item"].map(items.set_index("item")["gold"]))]
-    votes = votes[["item", "annotator", "label"]].replace({"annotator": {UNNAMED: ANONYMOUS}})
+    who = votes["annotator"].mask(votes["annotator"] == UNNAMED, ANONYMOUS)
+    votes = votes[["item", "annotator", "label"]].assign(annotator=who)
     by_name = pd.factorize(votes["annotator"], sort=True)[0]
     order = np.lexsort((by_name, positions(votes["item"], items["item"])))
     is_moderated = len(tally.classes) == 2 and any(map(is_moderation, tally.classes))

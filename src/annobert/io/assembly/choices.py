@@ -45,4 +45,10 @@ def single_labels(
                 f"{listed(choices)}. The choices are {listed(offered, 20)}.",
                 [{"questions": "all"}, {"choice": choices[0]}, {"format": "lists"}],
             )
-    return answers.map({"": ""} | {answer: [*own, ""][0] for answer, own in parsed.items()})
+    return respelt(answers, {answer: [*own, ""][0] for answer, own in parsed.items()})
+
+
+def respelt(cells: pd.Series, spelling: dict[str, str]) -> pd.Series:
+    """`spelling` has every filled cell. Mostly it changes none, and the column is not copied."""
+    is_same = all(typed == label for typed, label in spelling.items())
+    return cells if is_same else cells.map({"": ""} | spelling).astype(str)

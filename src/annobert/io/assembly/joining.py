@@ -39,8 +39,8 @@ def stack(parts: list[Part]) -> pd.DataFrame:
             part.columns.pop("text", None)
         frames.append(rows.assign(split=file_splits[id(part)]) if id(part) in file_splits else rows)
     rows = pd.concat(frames, ignore_index=True).fillna("")
-    for role in ROLES:
-        rows[role] = rows[role].astype(str).str.strip() if role in rows else ""
+    rows = rows.assign(**{r: rows[r].astype(str).str.strip() for r in ROLES if r in rows})
+    rows = rows.join(pd.DataFrame("", rows.index, [r for r in ROLES if r not in rows], dtype=str))
     return rows.assign(annotator=_one_spelling(rows["annotator"]), item=_one_spelling(rows["item"]))
 
 

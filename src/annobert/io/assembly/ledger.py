@@ -1,6 +1,7 @@
 """The account of a reading: where each row came from, and why any was left out."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -86,8 +87,8 @@ class Ledger:
         return table
 
     def files(self, kept: pd.DataFrame, attributes: list[str]) -> tuple[FileReading, ...]:
-        by_part = kept.groupby("part").agg(rows=("row", "nunique"), votes=("is_vote", "sum"))
-        by_part = by_part.reindex(range(len(self.parts)), fill_value=0)
+        rows = Counter(kept[["part", "row"]].drop_duplicates()["part"].tolist())
+        votes = Counter(kept["part"][kept["is_vote"]].tolist())
         return tuple(
             FileReading(
                 name=part.source.name,
@@ -95,11 +96,11 @@ class Ledger:
                 columns=part.columns,
                 unit=part.source.unit,
                 rows=part.source.size,
-                rows_kept=int(counts.rows),
-                votes=int(counts.votes),
+                rows_kept=rows[at],
+                votes=votes[at],
                 unused_columns=_unused(part, attributes),
             )
-            for part, counts in zip(self.parts, by_part.itertuples(), strict=True)
+            for at, part in enumerate(self.parts)
         )
 
 

@@ -96,6 +96,8 @@ def _refuse_other_people(
 
 def latest_votes(votes: pd.DataFrame) -> pd.Series:
     """Each item's latest label, which is missing where the order of day and month decides it."""
+    if not any(votes["time"].unique()):
+        return votes.groupby("item", sort=False)["label"].last()
     ordered = (times.in_order(votes, reading) for reading in times.READINGS)
     one, other = (own.groupby("item", sort=False)["label"].last() for own in ordered)
     return one.where(one == other[one.index])

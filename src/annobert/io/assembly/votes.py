@@ -9,13 +9,12 @@ from annobert import limits
 from annobert.data import gold, labels
 from annobert.data.per_question import order_for, positive_for, rules_for
 from annobert.errors import AnnoBERTError, listed, option, quoted
-from annobert.io.assembly.choices import single_labels
+from annobert.io.assembly.choices import respelt, single_labels
 from annobert.io.assembly.ledger import Ledger
 from annobert.io.assembly.repeats import collapse_repeats
 from annobert.io.read_options import ReadOptions
 
 _MANY_BLANKS = 0.25
-_AS_TEXT = {"label": str, "gold": str}
 # What a sheet says in its gold column when there is none.
 _UNDECIDED = labels.PLACEHOLDERS | {"tie", "tied", "?", "no majority"}
 
@@ -79,16 +78,16 @@ def _with_labels(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) -> pd
     undecided = _UNDECIDED - set(map(labels.label_key, rows["label"].unique()))
     golds = rows["gold"].mask(rows["gold"].str.casefold().isin(list(undecided)), "")
     golds = single_labels(golds, rows, options.choice, ledger, is_gold=True)
-    spelling = labels.common_spellings(answers, golds)
-    if not options.label_map and (same := labels.one_yes_and_no(answers.map(spelling))):
+    spelling = labels.common_spellings(*(own for own in (answers, golds) if any(own.unique())))
+    if not options.label_map and (same := labels.one_yes_and_no(respelt(answers, spelling))):
         ledger.note(f"Read {', '.join(f'{quoted(a)} as {quoted(b)}' for a, b in same.items())}.")
         spelling = {typed: same.get(label, label) for typed, label in spelling.items()}
-    return rows.assign(label=answers.map(spelling), gold=golds.map(spelling)).astype(_AS_TEXT)
+    return rows.assign(label=respelt(answers, spelling), gold=respelt(golds, spelling))
 
 
 def _check_class_count(values: pd.Series, role: str, ledger: Ledger, slack: int = 1) -> None:
     """`slack` leaves room for spellings and label maps that have yet to be applied."""
-    distinct = values[values != ""].unique()
+    distinct = list(filter(None, values.unique().tolist()))
     if len(distinct) > limits.CLASSES * slack:
         column = next((p.columns[role] for p in ledger.parts if role in p.columns), role)
         raise AnnoBERTError(
@@ -109,12 +108,12 @@ def _countable(votes: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     placeholders = [label for label in distinct if label.casefold() in labels.PLACEHOLDERS]
     others = [label for label in distinct if label not in placeholders]
     is_scale = others and all(labels.number(label) is not None for label in others)
-    errors = [label for label in placeholders if is_scale or label[0] == "#"]
-    reason = votes["label"].map({one: f"'{one}' marks an empty cell" for one in errors})
-    votes = ledger.keep(votes, reason.isna(), reason)
-    for label in (label for label in placeholders if label not in errors):
-        rule = option("label_map", f"{label}=")
-        ledger.note(f"{label!r} is read as a class. If it is no vote, use {rule}.")
+    for label in placeholders:
+        if is_scale or label[0] == "#":
+            votes = ledger.keep(votes, votes["label"] != label, f"'{label}' marks an empty cell")
+        else:
+            rule = option("label_map", f"{label}=")
+            ledger.note(f"{label!r} is read as a class. If it is no vote, use {rule}.")
     return votes
 
 
