@@ -130,3 +130,16 @@ def test_lewidi_keeps_splits_groups_and_context(tmp_path):
         ["go away", "1", "train", "Hello"],
         ["hi", "0", "test", "Hello"],
     ]
+
+
+def test_questions_may_be_named_as_the_export_names_them():
+    answers = {"Answer.tone": ["rude", "fine"], "Answer.spam.label": "no", "Answer.topic": "cats"}
+    batch = pd.DataFrame({"HITId": [1, 2], "WorkerId": "w", "Input.text": ["t", "u"]} | answers)
+    data = annobert.read(batch, questions=["Answer.tone", "Answer.spam.label"])
+    assert data.questions == ["tone", "spam"]
+
+
+def test_the_empty_file_of_a_member_who_labelled_nothing_is_passed_over(said, tmp_path):
+    as_json(tmp_path, {"id": 1, "text": "t", "label": ["rude"], "Comments": []}, "ana.jsonl")
+    (tmp_path / "ben.jsonl").touch()
+    assert triples(annobert.read(tmp_path)) == [("t", "ana", "rude")] and "ben.jsonl" in said()

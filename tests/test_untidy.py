@@ -123,6 +123,8 @@ def test_the_test_split_is_the_same_items_for_each_months_model():
 
 
 def test_a_stray_cell_in_the_last_corner_takes_little_memory():
+    import openpyxl  # noqa: F401  Tracing its import would be slow, and would count.
+
     tracemalloc.start()
     try:
         assert len(annobert.read(TABLES / "stray_corner.xlsx").votes) == 20

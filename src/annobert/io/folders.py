@@ -20,11 +20,6 @@ def files_in(path: Path) -> list[Path]:
     if not any(file.stem in _MERGED_FILES for file in files):
         patterns = (f"{depth}/{name}" for name in _OWN_FILES for depth in ("*", "*/*"))
         files += next(filter(None, (sorted(path.glob(pattern)) for pattern in patterns)), [])
-    # doccano writes an empty file for a member who labelled nothing.
-    if 0 < len(empty := [p for p in files if p.stat().st_size == 0]) < len(files):
-        console.note(f"Passed over the empty {listed(p.name for p in empty)} in {path}.")
-    else:
-        empty = []
     if not files:
         raise AnnoBERTError(
             f"{path} holds no {', '.join(OPENERS)} file. It holds "
@@ -33,4 +28,4 @@ def files_in(path: Path) -> list[Path]:
     used = {file.relative_to(path).parts[0] for file in files}
     if unread := [p.name for p in visible if p.name not in used]:
         console.note(f"Not read in {path}: {listed(unread, 20)}. To read one, name it.")
-    return [file for file in files if file not in empty]
+    return files

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from annobert.data.dataset import Dataset, each_question
 from annobert.errors import listed, quoted
 from annobert.io import names
 from annobert.io.detection.columns import DATA, ROWS_TO_TELL, Columns
-from annobert.io.detection.part import LAYOUTS, Part
+from annobert.io.detection.part import DETAIL, LAYOUTS, Part
 from annobert.io.doubt import Doubt, Way
 
 _VOTES_TO_TELL = 20
@@ -20,13 +22,17 @@ def faults(data: Dataset, parts: list[Part]) -> Iterator[Doubt]:
     for part in [one for one in parts if one.has_votes and not one.joins_a_log][:1]:
         roles = {role: name for one in (*parts, part) for role, name in one.columns.items()}
         # A tool's own structure vouches for its texts and its people.
-        of_table = _of_a_table(data, roles) if part.format in LAYOUTS else ()
+        is_table = part.format in LAYOUTS
+        of_table = (*_of_a_table(data, roles), *_of_the_rest(data, part)) if is_table else ()
         for role, problem, way in (*of_table, *_of_classes(data)):
             columns = Columns(part.source.name, part.source.table)
+            columns.take_named(text=roles.get("text"), doubted=roles.get(role))
             suits = columns.is_prose if role == "text" else columns.is_closed
-            others = [{role: n} for n in columns.free if n != roles.get(role) and suits(n)]
+            others = [{role: name} for name in columns.free if role not in way and suits(name)]
             as_read: Way = {"questions": data.questions} if "questions" in roles else {}
             as_read = {role: roles[role]} if role in roles else as_read or {"format": part.format}
+            if role == "context":  # To pool them is to say that the text alone is the item.
+                as_read = dict.fromkeys(("text", "item"), roles["text"])
             problem = f"{part.source.name}: as it would be read, {problem}."
             yield Doubt(problem, [way, *others[:4]], as_read)
 
@@ -51,14 +57,49 @@ def _of_a_table(data: Dataset, roles: dict[str, str]) -> Iterator[Fault]:
         several = one.votes["item"].value_counts().gt(1).sum()
         if one.classes[2:] and one.items["tied"].sum() >= max(ROWS_TO_TELL, 0.95 * several):
             yield "label", "every item is tied", swapped
-    unused = [n for n in data.files[0].unused_columns if names.key(n) in names.LABELS]
-    for name in unused if len(first.votes) <= len(first.items) else ():
-        if name in data.items and data.items[name].str.match(r"[\[{].*,").mean() > 0.5:
-            yield "label", f"the lists in {quoted(name)} are not used", {"format": "lists"}
+    if "annotators" in roles and people[1:] and (apart := _with_own_classes(first.votes)):
+        yield "label", f"nobody else ever gives the labels of {listed(apart)}", {}
     for role, reason in (("item", "no text"), ("annotator", "no annotator")):
         lost = data.left_out["reason"].eq(reason).sum()
         if role in roles and lost > max(len(first.votes), ROWS_TO_TELL):
             yield role, f"{lost:,} votes have {reason}", {"annotator_from": "none"}
+
+
+def _with_own_classes(votes: pd.DataFrame) -> list[str]:
+    """People who answer one question choose among the same classes."""
+    counts = votes.value_counts(["annotator", "label"]).unstack(fill_value=0)
+    shared = counts.loc[:, counts.gt(0).sum() > 1]
+    return counts.index[counts.sum(axis=1).ge(ROWS_TO_TELL) & shared.sum(axis=1).eq(0)].tolist()
+
+
+def _of_the_rest(data: Dataset, part: Part) -> Iterator[Fault]:
+    """A column that was not used may hold the votes, or half of what was judged."""
+    columns, rows = Columns("", part.rows), len(part.rows)
+    is_one_each = len(data.votes) <= len(data.items) * len(data.questions)
+    is_copied = data.left_out["reason"].eq("repeat").sum() > len(data.votes)
+    is_by_text = "text" in part.columns and not {"item", "context"} & part.columns.keys()
+    subject = "text" if "text" in part.rows else "item"
+    for column in (column for column in part.rows if column.startswith(DETAIL)):
+        if names.is_bookkeeping(name := column.removeprefix(DETAIL)) or names.is_remark(name):
+            continue
+        if (
+            is_one_each
+            and names.key(name) in names.LABELS
+            and columns.mostly(column, r"[\[{].*,.*")
+        ):
+            yield "label", f"the lists in {quoted(name)} are not used", {"format": "lists"}
+        if not (is_copied or is_by_text) or columns.determines(subject, column, slack=1.1):
+            continue
+        if is_copied and columns.is_closed(column):
+            yield "label", f"most votes are copies, and {quoted(name)} is not used", {"label": name}
+        # Unlike a person's reason, it is the same in several votes. Unlike a class, it is varied.
+        is_varied = (
+            len(columns.distinct(column)) > len(columns.distinct(subject)) / 10 + ROWS_TO_TELL
+        )
+        is_shared = columns.repeats(subject, column) >= rows / 2
+        is_filled = (columns.codes(column) >= 0).all()
+        if is_by_text and is_varied and is_shared and is_filled and columns.is_prose(column):
+            yield "context", f"votes beside different {quoted(name)} are pooled", {"context": name}
 
 
 def _of_classes(data: Dataset) -> Iterator[Fault]:

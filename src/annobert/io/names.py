@@ -18,6 +18,7 @@ _PEOPLE = (
 _LABELS = "annotation vote rating class answer judgement judgment response decision verdict choice"
 PEOPLE = _keys(f"{_PEOPLE} expert assessor evaluator grader respondent turker", "", "s")
 LABELS = _keys(f"{_LABELS} label", "", "s")
+OF_VOTES = PEOPLE | LABELS
 
 # For each role, sets of names from the surest to the least sure.
 USUAL: dict[str, list[frozenset[str]]] = {

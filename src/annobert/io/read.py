@@ -169,8 +169,7 @@ def as_dataset(data: Any, *, labels_are_gold: bool = False, with_machines: bool 
 
 def _sources(source: Any, options: ReadOptions) -> Iterator[Source]:
     if isinstance(source, dict):  # Such as a Hugging Face DatasetDict.
-        for name, table in source.items():
-            yield open_frame(_as_frame(table), str(name))
+        yield from (open_frame(_as_frame(table), str(name)) for name, table in source.items())
         return
     entries = list(source) if isinstance(source, list | tuple) else [source]
     opened = {Path(options.groups).resolve()} if isinstance(options.groups, str) else set()
@@ -180,10 +179,11 @@ def _sources(source: Any, options: ReadOptions) -> Iterator[Source]:
             name = f"DataFrame {position}" if len(entries) > 1 else "DataFrame"
             yield open_frame(_as_frame(entry), name)
             continue
-        for path in files_in(Path(entry).expanduser()):
-            is_log = ".jsonl" in path.suffixes and path.is_file()
-            if entries[1:] and is_log and not path.stat().st_size:
-                console.note(f"Passed over the empty {path}.")  # Such as feedback, before any came.
+        for path in (paths := files_in(named := Path(entry).expanduser())):
+            # Such as feedback before any came, or doccano's file for a member who labelled nothing.
+            may_be_empty = paths[1:] if path != named else entries[1:] and ".jsonl" in path.suffixes
+            if may_be_empty and path.is_file() and not path.stat().st_size:
+                console.note(f"Passed over the empty {path}.")
             elif path.resolve() not in opened:
                 opened.add(path.resolve())
                 yield open_file(path, options)

@@ -39,7 +39,7 @@ def _unanswered(faults: list[Doubt], options: ReadOptions) -> list[Doubt]:
     given = set(options.model_dump(exclude_defaults=True))
     given |= {"label", "questions", "format"} if given & _NAME_THE_VOTES else set()
     given |= {"annotator"} if "annotator_from" in given else set()
-    return [fault for fault in faults if not given.intersection(fault.regardless or ())]
+    return [fault for fault in faults if not given.issuperset(fault.regardless or ())]
 
 
 def _question(

@@ -49,9 +49,8 @@ def _one_spelling(ids: pd.Series) -> pd.Series:
     if not ids.str.endswith(".0").any():
         return ids
     bare = ids.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-    return (
-        ids if bare.str.fullmatch(r"\d+\.\d+").any() else bare.where(bare.isin(ids.unique()), ids)
-    )
+    has_decimals = bare.str.fullmatch(r"\d+\.\d+").any()
+    return ids if has_decimals else bare.where(bare.isin(ids.unique()), ids)
 
 
 def _check_shapes(parts: list[Part]) -> None:
@@ -61,9 +60,7 @@ def _check_shapes(parts: list[Part]) -> None:
     for part in texts or voting:
         if "text" not in part.rows and (not part.has_votes or part.is_answered):
             error = missing_column(part.source.name, "text", part.source.table.columns)
-            if part.has_votes and "item" in part.rows:
-                raise AnnoBERTError(f"{error} If the texts are in another file, give that too.")
-            raise error
+            raise AnnoBERTError(f"{error} If the texts are in another file, give that too.")
     answered = [part for part in voting if "label" in part.columns or part.format == "wide"]
     for part in answered[1:]:
         if _shape(part) != _shape(answered[0]):

@@ -9,16 +9,16 @@ from annobert.data import labels
 from annobert.data.labels import label_key
 from annobert.errors import AnnoBERTError, listed, option, quoted, unknown
 from annobert.io import names
-from annobert.io.assembly.choices import ticked_choices
-from annobert.io.assembly.decisions import with_stored_votes
+from annobert.io.assembly.choices import respelt, ticked_choices
+from annobert.io.assembly.decisions import Questions, with_stored_votes
 from annobert.io.assembly.ledger import Ledger
 from annobert.io.assembly.times import READINGS
 from annobert.io.detection.part import ANSWER, DETAIL, OVERRULES
+from annobert.io.detection.tool_answers import question_meant
 from annobert.io.read_options import ReadOptions
 
 _KEPT = ["item", "annotator", "label", "gold", "skip", "group", "part", "row", "is_vote", "time"]
 _KEPT += [*READINGS, OVERRULES]
-Questions = dict[str, pd.DataFrame]
 
 
 def split_questions(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) -> Questions:
@@ -28,7 +28,7 @@ def split_questions(rows: pd.DataFrame, options: ReadOptions, ledger: Ledger) ->
     questions = dict(_by_column(own, ledger)) if len(own) else {}
     are_asked = options.questions or any(part.ticks_are_questions for part in ledger.parts)
     if options.choice is None and are_asked:
-        questions = dict(_by_choice(questions, options))
+        questions = dict(_by_choice(questions, options, ledger))
     if feedback is not None:
         joined = with_stored_votes(questions, feedback, options, ledger)
         questions = {name: own[_KEPT] for name, own in joined.items()}
@@ -87,11 +87,19 @@ def _gold_of(rows: pd.DataFrame, question: str) -> pd.Series | str:
     return ""
 
 
-def _by_choice(questions: Questions, options: ReadOptions) -> Iterator[tuple[str, pd.DataFrame]]:
+def _by_choice(
+    questions: Questions, options: ReadOptions, ledger: Ledger
+) -> Iterator[tuple[str, pd.DataFrame]]:
     """Where several choices can be ticked, a yes/no question for each."""
     wanted = set(map(label_key, options.named_questions)) - set(map(label_key, questions))
     for name, rows in questions.items():
         ticked = ticked_choices(pd.concat([rows["label"], rows["gold"]]))
+        voted, stated = (
+            {label_key(one) for cell in rows[role].unique() for one in ticked.get(cell, ())}
+            for role in ("label", "gold")
+        )
+        if is_apart := bool(voted and stated and not voted & stated):
+            ticked = ticked_choices(rows["label"])
         choices = pd.Series([one for own in ticked.values() for one in own], dtype=str)
         offered = labels.common_spellings(choices)
         offered = {label_key(choice): choice for choice in sorted(offered.values())}
@@ -99,10 +107,12 @@ def _by_choice(questions: Questions, options: ReadOptions) -> Iterator[tuple[str
         if not offered or not (is_several or (len(questions) == 1 and wanted & offered.keys())):
             yield name, rows
             continue
+        if is_apart:
+            ledger.note(f"The gold names none of the choices of {quoted(name)}, and was not used.")
+            rows = rows.assign(gold="")
         for key, choice in list(offered.items())[: limits.QUESTIONS + 1]:
             said = {one: "yes" if key in map(label_key, ticked[one]) else "no" for one in ticked}
-            said[""] = ""
-            own_rows = rows.assign(label=rows["label"].map(said), gold=rows["gold"].map(said))
+            own_rows = rows.assign(**{r: respelt(rows[r], said) for r in ("label", "gold")})
             yield choice if len(questions) == 1 else f"{name}.{choice}", own_rows
 
 
@@ -112,12 +122,11 @@ def _chosen(questions: Questions, options: ReadOptions, ledger: Ledger) -> Quest
     wanted = options.named_questions or ([options.label] if options.label and is_a_question else [])
     if not wanted or (not options.questions and len(questions) == 1):
         return questions
-    meant = {typed: name for part in ledger.parts for typed, name in part.other_names.items()}
     asked = [p.columns.get(role, "") for p in ledger.parts for role in ("questions", "label")]
     asked = ", ".join(asked).split(", ")
     chosen: Questions = {}
     for typed in map(str, wanted):
-        key = names.key(meant.get(typed, typed))
+        key = names.key(question_meant(typed, [*questions, *asked]) or typed)
         starts = {name: (*name.split(".", 1), name.partition("_")[0]) for name in questions}
         found = [name for name in questions if names.key(name) == key]
         found = found or [name for name in questions if key in map(names.key, starts[name])]

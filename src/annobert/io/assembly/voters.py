@@ -17,7 +17,6 @@ def name_voters(parts: list[Part], options: ReadOptions) -> None:
         for part in voting:
             part.rows["annotator"] = UNNAMED
         return
-    unnamed = [part for part in voting if not _ids(part) and part.is_answered]
     if options.annotator_from == "file":
         for part, name in zip(voting, _file_names(voting), strict=True):
             own = part.rows["annotator"].str.strip()
@@ -25,6 +24,7 @@ def name_voters(parts: list[Part], options: ReadOptions) -> None:
             part.rows["annotator"] = (f"{name}:" + own).where(own != "", "") if is_several else name
             part.columns.setdefault("annotator", "the file's name")
         return
+    unnamed = [part for part in voting if not _ids(part) and part.is_answered]
     if _share_texts(unnamed):
         files = listed(part.source.name for part in unnamed)
         ways = [{"annotator_from": "file"}, {"annotator_from": "none"}]

@@ -47,6 +47,11 @@ class Columns:
         return [name for name in self.table.columns.tolist() if name not in used]
 
     @property
+    def free_or_voter(self) -> list[str]:
+        """A column such as `annotators` may turn out to list people, or to count them."""
+        return [*self.free, *filter(None, [self.taken.get("annotator")])]
+
+    @property
     def voting(self) -> list[str]:
         return [name for name in self.free if not self.per_vote or name in self.per_vote]
 
@@ -82,9 +87,8 @@ class Columns:
 
     def mostly(self, column: str, pattern: str) -> bool:
         values, matches = self.values(column), re.compile(pattern, re.DOTALL).fullmatch
-        return sum(bool(matches(value[:200] + value[200:][-9:])) for value in values) > 0.8 * len(
-            values
-        )
+        ends = (value[:200] + value[200:][-9:] for value in values)
+        return sum(map(bool, map(matches, ends))) > 0.8 * len(values)
 
     def repeats(self, *columns: str) -> int:
         """How many rows are like an earlier one in these columns."""

@@ -81,8 +81,7 @@ def _reshaped(source: Source, columns: Columns, options: ReadOptions) -> tuple[C
         slots, who = wide.find_slots(columns, options, is_told=told == "slots")
         inside = {name for own in slots.values() for name in own.values()}
         if slots and (told != "wide" or (who and inside.issuperset(named))):
-            columns = reshaping.stacked(columns, slots, None if who else "annotator", options)
-            columns.take_named(annotator=who)
+            columns = reshaping.from_slots(columns, slots, who, options)
             return _with_voter(columns, options), "slots", {"slots": ", ".join(slots)}
     if told not in ("counts", "wide"):
         who = _with_voter(columns, options).taken.get("annotator", "")

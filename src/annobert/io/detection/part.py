@@ -1,7 +1,7 @@
 """A Part: what a format makes of one Source, in the columns that all formats share."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -46,8 +46,6 @@ class Part:
     unread: tuple[str, ...] = ()
     # Whether each choice that can be ticked is a question, even if the user does not say so.
     ticks_are_questions: bool = False
-    # The question that each of the user's names means, such as `tone` for `Answer.tone`.
-    other_names: dict[str, str] = field(default_factory=dict)
 
     @property
     def joins_a_log(self) -> bool:

@@ -27,11 +27,10 @@ Lists = dict[str, list[list[str]]]
 # Marks the columns that reshaping adds, which are named for their role.
 MADE = "made:"
 WHOLE = r"\d{1,6}(\.0+)?"
-_OF_VOTES = names.PEOPLE | names.LABELS
 _PYTHON = {"None": "null", "nan": "null", "True": "true", "False": "false"}
 
 
-def stacked(columns: Columns, slots: Slots, role: str | None, options: ReadOptions) -> Columns:
+def stacked(columns: Columns, slots: Slots, role: str, options: ReadOptions) -> Columns:
     """A row for each slot that was filled, with the slot's name in `role`."""
     table, pieces = columns.table.reset_index(drop=True), []
     mapped = {labels.label_key(rule) for rule in options.label_map or ()}
@@ -45,9 +44,21 @@ def stacked(columns: Columns, slots: Slots, role: str | None, options: ReadOptio
     marks = [one for one in labels.EMPTY_CELLS if one.casefold() not in mapped]
     said, is_empty = answers.iloc[:, 0], answers.isin(marks)
     why = ("'" + said + "' marks an empty cell").where(is_empty.all(axis=1) & (said != ""), "")
-    made = {f"{MADE}skip": why} | ({f"{MADE}{role}": slot} if role else {})
+    made = {f"{MADE}skip": why, f"{MADE}{role}": slot}
     answers = answers.mask(is_empty, "").assign(**made)[~is_blank.all(axis=1)]
     return _beside(columns, answers, (name for own in slots.values() for name in own.values()))
+
+
+def from_slots(columns: Columns, slots: Slots, who: str, options: ReadOptions) -> Columns:
+    """The field `who`, if there is one, says who filled a slot. Otherwise each slot is a person."""
+    columns = stacked(columns, slots, "annotator", options)
+    if who:
+        ids, slot = columns.table[who], columns.table.pop(columns.taken["annotator"])
+        # Nobody fills two slots of a row, so ids that often do are only unique within a slot.
+        if ids[ids != ""].reset_index().duplicated().sum() >= ids.index.nunique() / 20:
+            columns.table[who] = ids.mask(ids != "", slot + ":" + ids)
+        columns.taken["annotator"] = who
+    return columns
 
 
 def _beside(columns: Columns, answers: pd.DataFrame, used: Iterable[str]) -> Columns:
@@ -116,7 +127,7 @@ def from_tallies(columns: Columns, asked: list[str], out_of: str) -> Columns:
 def from_voters_by_class(columns: Columns, options: ReadOptions) -> Columns | None:
     """A field for each class, such as `votes.rude`, that lists the people who chose it."""
     nested = [n for n in columns.free if "." in n and columns.mostly(n, r"\[.*")]
-    nested = [n for n in nested if _OF_VOTES.intersection(names.words(n.rpartition(".")[0]))]
+    nested = [n for n in nested if names.OF_VOTES.intersection(names.words(n.rpartition(".")[0]))]
     cells = {n: [entries(one) or [] for one in columns.table[n]] for n in nested if nested[1:]}
     sizes = [[len(one) for one in own] for own in cells.values()]
     # Lists that run side by side have one length, and those of people by class do not.
@@ -156,6 +167,7 @@ def _lists(column: pd.Series, mark: str) -> Lists:
 
 def _are_votes(name: str, lists: list[list[str]]) -> bool:
     """A label can be in a list of votes twice, and a ticked choice cannot."""
+    lists = [list(filter(None, own)) for own in lists]  # Blanks pad a list to a fixed length.
     several = [own for own in lists if len(own) > 1]
     kinds = {one for own in lists for one in own}
     if names.is_summary(name) or names.is_bookkeeping(name) or len(kinds) > limits.CLASSES + 1:
@@ -164,13 +176,13 @@ def _are_votes(name: str, lists: list[list[str]]) -> bool:
     numbers = ([labels.number(one) or 0 for one in own] for own in several)
     sums = Counter(round(sum(own), 1) for own in numbers if len(set(own)) > 1)
     is_by_class = max(sums.values(), default=0) >= max(0.8 * len(several), ROWS_TO_TELL)
-    twice = sum(len(set(own)) < len(own) and "" not in own for own in several)
+    twice = sum(len(set(own)) < len(own) for own in several)
     return twice > len(several) / 10 and not is_by_class
 
 
 def _sampled_lists(columns: Columns) -> Iterator[tuple[str, str, Lists]]:
     """Each column that may hold lists, with its separator and some of its lists."""
-    for name in [*columns.free, *filter(None, [columns.taken.get("annotator")])]:
+    for name in columns.free_or_voter:
         whole = "".join(columns.values(name))
         mark = " " if columns.mostly(name, r"-?\d( -?\d)+") else max(",;|/#", key=whole.count)
         # Unlike a sentence with commas, a list without brackets has only short entries.
@@ -226,4 +238,7 @@ def from_lists(columns: Columns, options: ReadOptions) -> Columns | None:
         for name, column in lists.items()
     }
     rows = np.arange(len(most)).repeat(most)
-    return _beside(columns, pd.DataFrame(flat, rows, dtype=str), used)
+    result = _beside(columns, pd.DataFrame(flat, rows, dtype=str), used)
+    # An entry may be a text with its own list of votes.
+    is_nested = not voters and any(result.mostly(name, r"\[.*") for name in flat)
+    return (is_nested and from_lists(result, options.model_copy(update={"format": None}))) or result

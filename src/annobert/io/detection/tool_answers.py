@@ -1,13 +1,14 @@
 """What tools' exports have in common: people's answers to questions about an item's fields."""
 
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from annobert.data.cells import cell
+from annobert.data.cells import cell, find_column
 from annobert.errors import listed, unknown
 from annobert.io import names
 from annobert.io.detection.columns import Columns
@@ -62,8 +63,6 @@ def from_tables(source: Source, format: str, options: ReadOptions, tables: Table
     unread = tuple(n for n in questions if n not in chosen and counted[n].str.strip().ne("").any())
     if options.questions and chosen:
         part = Part(source, format, rows, columns.taken, unread)
-        typed = {_resolve(Columns("", questions), name): name for name in options.named_questions}
-        part.other_names = {name: own for own, name in typed.items() if own}
         return with_answers(part, {name: questions[name] for name in chosen})
     rows["label"] = questions[chosen[0]].array if chosen else ""
     roles = columns.taken | ({"label": chosen[0]} if chosen else {})
@@ -96,11 +95,11 @@ def _choose_questions(source: Source, questions: pd.DataFrame, options: ReadOpti
     closed = [name for name in answered if not columns.is_free_text(name)] or answered
     if options.questions:
         # A name that is no question's may be a choice's. Assembly sorts that out.
-        named = [_resolve(columns, name) for name in options.named_questions]
+        named = [question_meant(name, questions) for name in options.named_questions]
         found = [name for name in named if name]
         return found if named and all(named) else list(dict.fromkeys([*closed, *found]))
     if options.label is not None:
-        if question := _resolve(columns, options.label):
+        if question := question_meant(options.label, questions):
             return [question]
         raise unknown(f"question in {source.name}:", options.label, answered)
     if len(closed) > 1:
@@ -109,11 +108,11 @@ def _choose_questions(source: Source, questions: pd.DataFrame, options: ReadOpti
     return closed
 
 
-def _resolve(columns: Columns, wanted: str) -> str | None:
+def question_meant(wanted: str, questions: Iterable[str]) -> str | None:
     """A question may be named as the file does, as in `Answer.tone` or `Answer.tone.label`."""
     bare = _unprefixed(wanted)
     spellings = filter(None, (wanted, bare, re.sub(r"\.labels?$", "", bare)))
-    return next(filter(None, map(columns.resolve, spellings)), None)
+    return next(filter(None, (find_column(one, questions) for one in spellings)), None)
 
 
 def prefixed(table: pd.DataFrame, prefix: str) -> pd.DataFrame:
@@ -136,6 +135,14 @@ def is_true(values: pd.Series) -> pd.Series:
 def reasons(*rules: tuple[pd.Series, str | pd.Series]) -> pd.Series:
     """For each row, the reason of the first rule that applies, or ""."""
     return pd.Series("", rules[0][0].index, dtype=str).case_when(list(rules))
+
+
+def decoded(text: str, *starts: str) -> Any:
+    """What a cell holds, if it is JSON that starts in one of these ways, or else its text."""
+    try:
+        return json.loads(text) if text.startswith(starts) else text
+    except (ValueError, RecursionError):
+        return text
 
 
 def person(value: Any) -> str:

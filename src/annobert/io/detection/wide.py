@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from annobert.data.labels import label_key, yes_or_no
-from annobert.errors import listed, quoted
+from annobert.errors import listed
 from annobert.io import names
 from annobert.io.detection.answers import answer_columns, one_hot_sets
 from annobert.io.detection.columns import NUMBER, ROWS_TO_TELL, Columns
@@ -17,7 +17,7 @@ from annobert.io.read_options import ReadOptions
 # Raters of one question agree somewhat. Different questions may agree well, but are not copies.
 _SOMEWHAT, _WELL, _COPIES = 0.2, 0.5, 0.85
 _ROWS_FOR_RATES = 20
-_TOTALS, _OF_VOTES = names.COUNTS | {"of", "sum", "all"}, names.PEOPLE | names.LABELS
+_TOTALS = names.COUNTS | {"of", "sum", "all"}
 _OTHER_COUNTS = re.compile(r"(?i)word|char|token|like|repl|retweet|share|view|\bup|down|judg|annot")
 _NUMBERED = rf"(?i)\D*?((?:{'|'.join(names.PEOPLE)})[ _]?\d+|(?<![a-z])[a-z]{{1,3}}\d+|\d+)\D*"
 # Where a name has its slot: in brackets, as a number anywhere, or as the last or first word.
@@ -26,9 +26,11 @@ _SLOTS = (r".+[(\[](.+)[)\]]", _NUMBERED, r".+[ _.:-]([^ _.:-]+)", r"([^ _.:-]+)
 
 def find_counts(columns: Columns) -> list[str]:
     """Whole numbers that add up to a total's column or to the same sum, or are named as counts."""
-    free = [*columns.free, *filter(None, [columns.taken.get("annotator")])]
+    free = columns.free_or_voter
     whole = [name for name in columns.table if name in free and columns.mostly(name, WHOLE)]
-    totals = [n for n in whole if all(w in _TOTALS or w[:-1] in _OF_VOTES for w in names.words(n))]
+    totals = [
+        n for n in whole if all(w in _TOTALS or w[:-1] in names.OF_VOTES for w in names.words(n))
+    ]
     parts = [n for n in whole if n not in totals and not _is_rater(class_counted(n))][:40]
     # Beside the raters' own columns, counts only sum them up.
     if len(parts) < 2 or sum(_is_rater(n) and class_counted(n) == n for n in columns.free) > 1:
@@ -55,29 +57,38 @@ def find_counts(columns: Columns) -> list[str]:
 
 
 def ask_about_tallies(columns: Columns, options: ReadOptions) -> None:
-    """A lone number may say how many voted yes, if a total bounds it or a verdict follows it."""
-    is_told = options.label_map or options.order or columns.usual("label")
-    if (
-        is_told
-        or "gold" in columns.taken
-        or columns.repeats(*columns.subject) > len(columns.table) / 5
-    ):
+    """In a text's only row, numbers from nought may say how many voted yes, and be no scale."""
+    rows, is_told = len(columns.table), options.label_map or options.order or columns.usual("label")
+    is_one_each = rows >= ROWS_TO_TELL and columns.repeats(*columns.subject) <= rows / 5
+    if is_told or "gold" in columns.taken or not is_one_each:
         return
-    free = [*columns.free, *filter(None, [columns.taken.get("annotator")])]
-    cells = {name: columns.numbers(name) for name in free if columns.mostly(name, NUMBER)}
+    cells = {n: columns.numbers(n) for n in columns.free_or_voter if columns.mostly(n, NUMBER)}
     verdicts = [columns.is_yes(name) for name in columns.free if columns.is_binary(name)]
-    totals = [n for n in cells if _OF_VOTES.intersection(names.words(n)) and cells[n].min() > 1]
-    for name, own in cells.items() if len(columns.table) >= ROWS_TO_TELL else ():
-        if own.min() != 0 or columns.is_binary(name):
-            continue
+    totals = [n for n in cells if names.OF_VOTES & set(names.words(n)) and cells[n].min() > 1]
+    graded = {n: own for n, own in cells.items() if own.min() == 0 and not columns.is_binary(n)}
+    ways: list[Way] = []
+    for name, own in graded.items():
         is_count = names.is_summary(name) and np.all(own % 1 == 0)
         shares = (t for t in totals if own.max() <= 1 and np.all((own * cells[t] + 0.05) % 1 < 0.1))
         found = [*shares, *(t for t in totals if is_count and np.all(own <= cells[t]))]
         if is_count and any(np.array_equal(one, own > own.max() / 2) for one in verdicts):
             found.append(f"{own.max():g}")
-        if found:
-            problem = f"{columns.file}: {quoted(name)} may say how many people voted yes."
-            raise Doubt(problem, [{"counts": [name], "out_of": found[0]}, {"format": "long"}])
+        ways += [{"counts": [name], "out_of": total} for total in found[:1]]
+    asked = [n for n in answer_columns(columns) if n in cells and not names.is_source(n)]
+    if not ways and "annotator" not in columns.taken and len(graded.keys() & set(asked)) > 1:
+        ways += filter(None, [_as_tallies(columns, asked)])
+    if ways:
+        problem = f"{columns.file}: {listed(ways[0]['counts'])} may say how many people voted yes."
+        raise Doubt(problem, [*ways[:3], {"format": "long"}])
+
+
+def _as_tallies(columns: Columns, asked: list[str]) -> Way:
+    """Whole numbers that are often nought, out of the most that any has."""
+    numbers = np.column_stack([columns.numbers(name) for name in asked])
+    may_count = np.all(numbers % 1 == 0) and numbers.min() == 0 and (numbers == 0).mean() > 0.5
+    return (
+        {"counts": asked, "out_of": f"{numbers.max():g}"} if may_count and numbers.max() > 1 else {}
+    )
 
 
 def class_counted(name: str) -> str:
@@ -135,7 +146,9 @@ def find_people(columns: Columns, options: ReadOptions) -> list[str]:
     )
     has_slots = bool(find_slots(columns, options, is_told=True)[0])
     # Beside `rater_1` and `rater_2`, a column with another kind of name may be anything.
-    is_mixed = any(_OF_VOTES.intersection(names.words(name)) for name in named) or len(families) > 1
+    is_mixed = (
+        any(names.OF_VOTES.intersection(names.words(name)) for name in named) or len(families) > 1
+    )
     is_mixed = is_mixed or has_slots or not all(_follows(columns, name, voted) for name in stated)
     if is_sure and not (are_categories or is_mixed or is_apart):
         return people
@@ -146,6 +159,7 @@ def find_people(columns: Columns, options: ReadOptions) -> list[str]:
     ways.insert(0 if is_apart else len(ways), {"format": "slots"} if has_slots else {})
     ways += [way for n in stated[:1] for way in ({"label": n}, {"annotator_columns": [n, *people]})]
     ways += [{"annotator": name} for name in columns.usual("annotator")]
+    ways.append({} if are_counts else _as_tallies(columns, voted))
     problem = "could be people who answered one question, or questions about each text."
     raise Doubt(f"{columns.file}: {listed(people)} {problem}", ways)
 
@@ -210,7 +224,9 @@ def find_slots(columns: Columns, options: ReadOptions, *, is_told: bool) -> tupl
         are_asked = all(map(names.is_category, grid)) and not any(map(names.is_category, slots))
         is_named = are_asked or all(one.isdigit() or names.is_person(one) for one in slots)
         # `expert_1` beside `crowd_1` is one question, and so is `label_1` unless more is asked for.
-        is_wide = not options.questions and any(names.key(field) in _OF_VOTES for field in grid)
+        is_wide = not options.questions and any(
+            names.key(field) in names.OF_VOTES for field in grid
+        )
         is_wide |= is_one_family and not are_asked and _is_alike(columns, every)
         is_sure = (is_named or alike > 0.5) and not (is_wide or any(map(names.is_category, slots)))
         found.append((bool(is_sure) and not columns.usual("annotator"), alike + is_named, slots))
@@ -240,7 +256,11 @@ def _say_who(columns: Columns, own: dict[str, str]) -> bool:
     several, ids = [row for row in rows if row[1:]], [one for row in rows for one in row]
     twice = sum(len(set(row)) < len(row) for row in several)
     if (names.PEOPLE | names.IDS | {"user"}) & set(names.words(first)):
-        return twice < len(several) / 20
+        # Where each slot has its own ids, two may match by chance. Raters' labels match more often.
+        is_varied = len(set(ids)) > ROWS_TO_TELL and not columns.mostly(first, NUMBER)
+        return twice < len(several) / 20 or (
+            is_varied and columns.agreement([first, *others]) < 0.05
+        )
     is_shown = len(several) >= ROWS_TO_TELL * (1 + 2 * columns.mostly(first, NUMBER))
     # People move between slots, unlike the labels of two different questions.
     is_shown &= any(columns.answers(first) & columns.answers(other) for other in others)

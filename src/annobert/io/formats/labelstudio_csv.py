@@ -1,13 +1,11 @@
 """Label Studio's CSV, TSV and JSON-MIN exports: a row for each annotation."""
 
-import json
-
 import pandas as pd
 
 from annobert.data.cells import cell
 from annobert.io.detection import tool_answers as tools
 from annobert.io.detection.part import Part
-from annobert.io.detection.tool_answers import column, person, reasons
+from annobert.io.detection.tool_answers import column, decoded, person, reasons
 from annobert.io.formats.labelstudio import choices_in
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Source, flat_table
@@ -23,7 +21,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source, options: ReadOptions) -> Part:
     table = _table(source)
     about = pd.DataFrame({"item": column(table, "id"), "time": column(table, "updated_at")})
-    about["annotator"] = column(table, "annotator").map(lambda one: person(_decoded(one)))
+    about["annotator"] = column(table, "annotator").map(lambda one: person(decoded(one, "{")))
     about["skip"] = reasons((column(table, "annotation_id") == "", "not annotated"))
     rest = table[[name for name in table if name not in _OWN and name != "history"]]
     rest = rest.apply(lambda cells: cells.map({one: _answer(one) for one in cells.unique()}))
@@ -39,16 +37,9 @@ def _table(source: Source) -> pd.DataFrame:
     return flat_table(records, source.records)
 
 
-def _decoded(text: str) -> object:
-    try:
-        return json.loads(text) if text.startswith(("{", "[{")) else text
-    except (ValueError, RecursionError):
-        return text
-
-
 def _answer(text: str) -> str:
     """One choice is a bare string, and anything else is JSON."""
-    value = _decoded(text)
+    value = decoded(text, "{", "[{")
     listed = value if isinstance(value, list) else [value]
     results = [one for one in listed if isinstance(one, dict)]
     # Only choices come as a bare object. Any other is the task's own data.

@@ -1,12 +1,11 @@
 """The Learning With Disagreements shared tasks' JSON, of 2023 and 2025."""
 
-import json
 from typing import Any
 
 from annobert.data.cells import cell
 from annobert.errors import AnnoBERTError
 from annobert.io.detection.part import Part
-from annobert.io.detection.tool_answers import Answer, from_answers
+from annobert.io.detection.tool_answers import Answer, decoded, from_answers
 from annobert.io.read_options import ReadOptions
 from annobert.io.sources.source import Record, Source
 
@@ -62,12 +61,7 @@ def _votes(record: Record, place: str) -> list[tuple[str, Any]]:
 
 
 def text_and_context(text: Any) -> dict[str, str]:
-    parts = text
-    if isinstance(text, str) and text.startswith('{"'):
-        try:
-            parts = json.loads(text)
-        except (ValueError, RecursionError):
-            return {"text": text}
+    parts = decoded(text, '{"') if isinstance(text, str) else text
     if not isinstance(parts, dict) or not parts:
         return {"text": text}
     judged = next((name for name in _JUDGED if name in parts), list(parts)[-1])

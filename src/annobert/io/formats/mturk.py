@@ -1,6 +1,5 @@
 """Mechanical Turk's batch results."""
 
-import json
 import re
 
 import pandas as pd
@@ -36,12 +35,11 @@ def read(source: Source, options: ReadOptions) -> Part:
 
 
 def _form(source: Source, row: int, text: str) -> Record:
-    try:
-        return json.loads(text)[0] if text.strip() else {}
-    except (ValueError, RecursionError) as error:
+    if isinstance(forms := tools.decoded(text.strip() or "[{}]", "["), str):
         raise AnnoBERTError(
             f"{source.place(row)}: Answer.taskAnswers is not JSON. Download the results again."
-        ) from error
+        )
+    return forms[0]
 
 
 def _by_slot(about: pd.DataFrame, questions: pd.DataFrame, fields: pd.DataFrame) -> tools.Tables:

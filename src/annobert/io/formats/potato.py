@@ -41,10 +41,10 @@ def read(source: Source, options: ReadOptions) -> Part:
         user = record.get("user_id") or record.get("user") or folder
         fields = {"text": record["displayed_text"]} if "displayed_text" in record else {}
         skip = "control question" if _CONTROL_PAGE.search(item) else ""
-        questions = {
-            name: _ratings(marks) if name in shared["rated"] else _chosen(marks)
-            for name, marks in ({} if skip else schemas).items()
-        }
+        questions = {} if skip else dict(schemas)
+        for name, marks in questions.items():
+            if isinstance(marks, dict):
+                questions[name] = _ratings(marks) if name in shared["rated"] else _chosen(marks)
         if _is_a_machine(record) and not options.include_machines:
             skip = f"a machine's answer, which {option('include_machines', True)} counts"
         answers.append(Answer(row, item, user, questions, fields, skip))
@@ -97,9 +97,7 @@ def _rated(sources: Iterable[Source]) -> set[str]:
     return {own for (own, name), seen in values.items() if len(seen - ticks - {name.lower()}) > 1}
 
 
-def _chosen(marks: Any) -> Any:
-    if not isinstance(marks, dict):
-        return marks
+def _chosen(marks: Record) -> list[str] | None:
     chosen = [
         cell(value) if name in _VALUED else name.removeprefix("scale_")
         for name, value in marks.items()
@@ -110,9 +108,7 @@ def _chosen(marks: Any) -> Any:
     return chosen or None
 
 
-def _ratings(marks: Any) -> Any:
-    if not isinstance(marks, dict):
-        return marks
+def _ratings(marks: Record) -> Record:
     return {name: value for name, value in marks.items() if not name.startswith("_")}
 
 
