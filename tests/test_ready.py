@@ -231,6 +231,14 @@ def test_the_answer_says_what_was_not_read(train, sample):
         assert model.predict([*TEXTS[:2], "A café 😀"]).attrs == {}
 
 
+@pytest.mark.filterwarnings("ignore:.*Russian")
+@pytest.mark.parametrize("index", [None, [7, 3], [0.5, 1.5], ["b", "a"]])
+def test_answers_with_a_caution_can_be_saved_as_parquet(ready, index, tmp_path):
+    table = ready.predict(pd.Series(["Fine.", "Сегодня хорошая погода"], index))
+    table.to_parquet(tmp_path / "scored.parquet")
+    assert list(table.attrs["cautions"]) == [table.index[1]]
+
+
 def test_a_cut_context_is_reported(train, said):
     table = votes(*((f"t{n}", "a", str(n % 2)) for n in range(30))).assign(context="so long " * 90)
     train(table)

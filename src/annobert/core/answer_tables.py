@@ -42,7 +42,10 @@ def answered(predictor: Predictor, texts: Any, context: Any, tabulate: Tabulate)
     # The result then lines up when it is assigned to the texts' own frame.
     table = table.set_axis(texts.index) if isinstance(texts, pd.Series) else table
     if cautions:
-        table.attrs["cautions"] = {table.index[at]: one.message for at, one in cautions.items()}
+        # Parquet stores attrs as JSON, which takes no NumPy number as a key.
+        labels = table.index[list(cautions)].tolist()
+        messages = (one.message for one in cautions.values())
+        table.attrs["cautions"] = dict(zip(labels, messages, strict=True))
         for said, count in Counter(one.message for one in cautions.values()).items():
             rows = (table.index[at] for at, one in cautions.items() if one.message == said)
             where = f"{counted(count, 'text')} (row {listed(rows, 5)}): " if strings[1:] else ""
