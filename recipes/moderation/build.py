@@ -123,7 +123,7 @@ def screened(folder: Path, table: pd.DataFrame, work: Path) -> None:
     model, random = annobert.load(folder), np.random.default_rng(0)
     is_everyday, held_out = table["source"].isin(EVERYDAY), table[table["held_out"]]
     # Each question needs flags of its own, which everyday texts have too few of.
-    rare = [some(held_out[held_out[one] > 0.5], 40, random) for one in QUESTIONS]
+    rare = [some(held_out[held_out[one] > 0.5], 150, random) for one in QUESTIONS]
     for_cut = pd.concat([table[is_everyday].sample(frac=_SHARE_FOR_THE_CUT, random_state=0), *rare])
     rest = table.drop(for_cut.index)
     everyday = rest[is_everyday[rest.index]]
@@ -154,8 +154,6 @@ def packed(name: str, table: pd.DataFrame, data: Path, work: Path) -> Path:
         quick = predictor_of(annobert.load(draft)).remembering()
         quick = for_rare_abuse(quick, held_out)
         amend(on_perspectives_scale(for_long_texts(quick, design.length_penalty), data), draft)
-        if ready.PREFIX + name == ready.ENGLISH:
-            screened(draft, table[table["source"] != "written"], work)
     return out
 
 
@@ -165,6 +163,10 @@ def main(data: Path, work: Path, models: list[str]) -> None:
         made, home = packed(name, table, data, work), ready.CARD.with_name(name)
         shutil.rmtree(home, ignore_errors=True)
         shutil.copytree(made, home)
+        if ready.PREFIX + name == ready.ENGLISH:
+            screened(
+                home, table[(table["language"] == "en") & (table["source"] != "written")], work
+            )
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def export(
         out: The folder to write.
         int8: Faster and smaller, and moves a `p_` by about 0.01.
         small: Faster still: plainly harmless texts are answered from their words alone, at
-            the cost of about 2% of the flags. It is fitted to the model's answers on `texts`,
+            the cost of about 1% of the flags. It is fitted to the model's answers on `texts`,
             which only `builtin:moderation-en` can do without.
         texts: Texts like those it will meet, with no labels: some thousands, for `small`. The
             export is checked against the model on them, in place of built-in ones.

@@ -21,9 +21,9 @@ from annobert.support import console
 from annobert.support.arrays import Bools, Floats, Ints
 from annobert.text.tokens import Tokens
 
-# The shares of a question's flagged windows, and of its single annotators', that may be taken for
-# plain.
-_MISSED, _MISSED_OF_ANNOTATORS = 0.02, 0.05
+# The share of a question's flagged windows that may be taken for plain, and the most that may be of
+# a rare question's or of single annotators'.
+_MISSED, _MOST_MISSED = 0.01, 0.05
 _ANNOTATORS = 20
 _FOLDS = 5
 _INNOCENT_USES = 3
@@ -136,11 +136,7 @@ def _regress(
 
 
 def _cuts(estimates: Floats, is_read: Bools, verdicts: _Verdicts) -> Floats:
-    """For each question, the highest estimate that few of its flagged windows fall under.
-
-    These are conformal quantiles. The commonest flags come first, since a window that is read for
-    one question is safe for the rest.
-    """
+    """For each question, a conformal quantile of the estimates on the windows that it flags."""
     if _MISSED * ((flags := verdicts.is_flagged.any(axis=1).sum()) + 1) < 1:
         console.warn(
             f"The model flags only {counted(flags, 'passage')} of these texts, too few to "
@@ -148,20 +144,21 @@ def _cuts(estimates: Floats, is_read: Bools, verdicts: _Verdicts) -> Floats:
         )
     errors = np.sqrt(np.mean((estimates - verdicts.margins) ** 2, axis=0))
     cuts = np.zeros(len(errors))
-    for at in np.argsort(-verdicts.is_flagged.sum(axis=0), kind="stable"):
+    for at in range(len(cuts)):
         scores = np.where(is_read, np.inf, estimates[:, at])
         by_annotators = scores.repeat(verdicts.by_annotator[:, at].sum(axis=1))
         cuts[at] = min(
             0,
             _quantile(scores[verdicts.is_flagged[:, at]], _MISSED, errors[at]),
-            _quantile(by_annotators, _MISSED_OF_ANNOTATORS, errors[at]),
+            _quantile(by_annotators, _MOST_MISSED, errors[at]),
         )
-        is_read = scores >= cuts[at]
     return cuts
 
 
 def _quantile(flagged: Floats, share: float, error: float) -> float:
     """With too few flags to show it, a margin of the screen's own error is kept."""
-    if rank := int(share * (len(flagged) + 1)):
+    # One odd window must not set a rare question's cut.
+    rank = max(int(share * (len(flagged) + 1)), min(int(_MOST_MISSED * (len(flagged) + 1)), 2))
+    if rank:
         return float(np.sort(flagged)[rank - 1])
     return float(flagged.min(initial=-error)) - error
