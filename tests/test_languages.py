@@ -79,6 +79,11 @@ def test_training_picks_its_start_by_the_languages_unless_told(share, told, star
     assert open_start(Settings(**told), None, languages_of(texts))[1].start == start
 
 
+def test_best_leaves_its_rate_with_its_encoder_for_other_languages():
+    _, settings = open_start(Settings(preset="best", start="none", frozen_share=0), None, {"fr": 1})
+    assert (settings.learning_rate, settings.frozen_share) == (Settings().learning_rate, 0)
+
+
 def test_a_model_records_the_languages_of_its_texts(train):
     table = votes(*((f"{FRENCH} Voie {n}.", "a", str(n % 2)) for n in range(30)))
     model = train(table)

@@ -74,7 +74,7 @@ def download(
     datasets: Annotated[
         list[str],
         typer.Argument(
-            help="guest, dynabench, lewidi, hatecheck, edos and so on, or moderation for them all."
+            help="guest, dynabench, lewidi and so on, or moderation for the ready models' sets."
         ),
     ],
     *,

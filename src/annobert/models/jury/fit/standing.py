@@ -73,7 +73,7 @@ def _amended(predictor: Predictor, name: str, cases: Cases, others: Sequence[str
     states = state_reader(weights.config, arrays, backend.inputs, predictor.hardware)
     background = _with_constant(states(others, [""] * len(others)).values)
     moments = background.T @ background / len(background)
-    moments += np.diag(np.append(_RIDGE * mean_variances(background[:, :-1]), 0))
+    moments += np.diag(np.append(_RIDGE * _mean_variances(background[:, :-1]), 0))
     read, windows = backend.read(*cases[:2]), _with_constant(states(*cases[:2]).values)
     attention = jurors.pooling.attention(jurors.window_features(read), read.counts)
     points = np.add.reduceat(attention[:, None] * windows, read.counts.cumsum() - read.counts)
@@ -97,7 +97,7 @@ def _amended(predictor: Predictor, name: str, cases: Cases, others: Sequence[str
     return amended
 
 
-def mean_variances(states: Floats) -> Floats:
+def _mean_variances(states: Floats) -> Floats:
     """For each column, that of its half: the last states vary far more than the early ones."""
     halves = states.var(axis=0).reshape(2, -1)
     return halves.mean(axis=1).repeat(halves.shape[1]) + 1e-9

@@ -8,7 +8,6 @@ from annobert.core.predictor import Predictor
 from annobert.data.rules import WordedRule
 from annobert.models.jury.run.backend import jury_of, state_reader, with_column
 from annobert.models.jury.run.jurors import WindowFeatures
-from annobert.models.jury.run.weights import with_early_states
 from annobert.ready.cases import plain_cases
 from annobert.support.arrays import Floats
 
@@ -34,8 +33,7 @@ def with_likeness(
         return start, {}
     backend = jury_of(start, "started from")
     weights = backend.reader.weights()
-    arrays = with_early_states(weights.config, weights.branch(0))
-    read = state_reader(weights.config, arrays, backend.inputs, start.hardware)
+    read = state_reader(weights.config, weights.branch(0), backend.inputs, start.hardware)
 
     def states(own: Sequence[str]) -> Floats:
         return by_text(read(own, [""] * len(own)))

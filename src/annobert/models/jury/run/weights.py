@@ -119,9 +119,10 @@ class Weights:
         return np.hstack(list(weights)), np.hstack(biases)
 
     def with_column(self, branch: int, change: Floats) -> Self:
-        """`change` reads early states too."""
+        """A `change` that is wider than the head reads early states too."""
         branches = [self.branch(at) for at in range(len(self.classes))]
-        branches[branch] = with_early_states(self.config, branches[branch])
+        if len(change) > branches[branch]["head.weight"].shape[1] + 1:
+            branches[branch] = with_early_states(self.config, branches[branch])
         weight, bias = Weights(self.config, branches[branch]).heads()
         column = np.zeros((2 + RANK, 1, len(change)))
         column[1] = change
@@ -172,8 +173,8 @@ def with_head(arrays: Arrays, weight: Floats, bias: Floats) -> Arrays:
 def with_early_states(config: Mapping[str, Any], arrays: Arrays) -> Arrays:
     """The same network, whose head can also read the states a third of the way up the encoder.
 
-    Fine-tuning on abuse leaves little of a text's subject in the last layer, and a new rule or a
-    community's exception is mostly a matter of subject.
+    Fine-tuning on abuse leaves little of a text's subject in the last layer, and a community's
+    exception is mostly a matter of subject.
     """
     if EARLY_LAYERS in arrays:
         return arrays
