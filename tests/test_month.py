@@ -56,7 +56,9 @@ def label(address, text, question):
     return requests.post(f"{address}/predict", json=body).json()["predictions"][0]["label"]
 
 
-def test_three_months_as_the_manual_tells_them(cli, tmp_path):
+def test_three_months_as_the_manual_tells_them(cli, tmp_path, monkeypatch):
+    # Four folds of six epochs would take minutes, and nothing here needs the last of the accuracy.
+    monkeypatch.setattr("annobert.networks.epochs._EPOCHS", (2, 2))
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     lines = "".join(code for _, code in code_blocks("docs/month.md", "sh")).replace("\\\n", "")
     export, serve, *steps = map(shlex.split, lines.splitlines())
@@ -72,7 +74,7 @@ def test_three_months_as_the_manual_tells_them(cli, tmp_path):
         assert all(abs(now[name] - first[name]) < 0.1 for name in set(now) - {"TOXICITY", "INSULT"})
 
     def keep_asking():
-        return [every_answer(address, threat) for _ in iter(lambda: done.wait(0.3), True)]
+        return [every_answer(address, threat) for _ in iter(lambda: done.wait(0.5), True)]
 
     with chdir(tmp_path):
         cli(*export[1:])
