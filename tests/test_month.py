@@ -273,3 +273,14 @@ def test_corrections_change_everyones_answer_and_not_one_persons(logged_by, trai
     model = train([log, tmp_path / "feedback.jsonl"], epochs=4)
     assert "lead" not in model.annotators
     assert model.predict(alarms)["label"].eq("fine").mean() >= 0.8
+
+
+def test_corrections_alone_stand_through_an_export_and_a_later_month(jury, tmp_path, said):
+    texts = sample_votes().drop_duplicates("text").query("kind == 'insulting'")["text"][:2]
+    assert set(jury.predict(texts)["label"]) == {"rude"}
+    model, vote = jury, decision_vote(predictor_of(jury), is_removed=False)
+    for month, text in enumerate(texts):
+        (file := tmp_path / f"{month}.jsonl").write_text(json.dumps(record(vote, text, "", "lead")))
+        model = annobert.export(annobert.train(file, start=model), tmp_path / f"export{month}")
+    assert set(model.predict(texts)["label"]) == {"fine"}
+    assert "by 1 correction" in (notes := said()) and "as they were" not in notes

@@ -35,8 +35,11 @@ def joined_to_start(trained: Predictor | None, start: Start, data: Dataset) -> P
         predictor = _as_our_own(old.only(*(kept or data.questions)))
     else:
         predictor = with_kept_questions(trained, old, kept) if kept else trained
-    if kept:
-        console.note(f"Kept from the start, as they were: {listed(kept, 20)}.")
+    corrections = {one.question: len(one.overruled) for one in each_question(data)}
+    for name in filter(corrections.get, kept):
+        console.note(f"Amending {quoted(name)} by {counted(corrections[name], 'correction')}.")
+    if unchanged := [name for name in kept if not corrections.get(name)]:
+        console.note(f"Kept from the start, as they were: {listed(unchanged, 20)}.")
     manifest, before = predictor.manifest, old.manifest
     changes = {
         "uses_context": manifest.uses_context or (before.uses_context and bool(kept)),
@@ -92,10 +95,10 @@ def with_decisions_standing(
         texts, is_positive = [one.texts[at] for at in items], one.shares[items, one.positive] > 0.5
         is_decision = one.question == manifest.decision_question
         least = _WIDE_MARGIN * (is_decision & is_positive & np.isin(texts, threats))
-        own = parts.setdefault(one.question, [])
-        own.append(Cases(texts, [""] * len(texts), is_positive, least))
+        added = parts.setdefault(one.question, [])
+        added.append(Cases(texts, [""] * len(texts), is_positive, least))
         if is_decision and start and _THREAT in start.predictor.names:
-            own.append(_kept_like_threats(data[one.question], start, manifest.uses_context))
+            added.append(_kept_like_threats(data[one.question], start, manifest.uses_context))
     cases = {name: Cases.joined(own) for name, own in parts.items()}
     if not (cases := {name: own for name, own in cases.items() if own.texts}):
         return predictor
