@@ -142,8 +142,7 @@ def _switched(
     english: pd.DataFrame, lexicon: Lexicon, each: int, random, languages: Sequence[str] = ()
 ) -> pd.DataFrame:
     """For each language, texts of which the lexicon has most words. Half of them are harmful."""
-    short = english[word_counts(english).between(2, 14)].drop_duplicates("text")
-    short = short[lexicon.coverage(short["text"]) >= 0.55]
+    short = _translatable(english, lexicon, 0.55)
     is_harmful = short[["toxicity", "self_harm", "sexually_explicit"]].max(axis=1) > 0.5
     kinds = [short[is_harmful], short[~is_harmful]]
     return _in_each(languages or lexicon.languages, kinds, each / 2, lexicon, random)
@@ -153,11 +152,15 @@ def _switched_grave_kinds(
     english: pd.DataFrame, lexicon: Lexicon, each: int, random
 ) -> pd.DataFrame:
     """The other languages' sets hardly label these, and a sample of all abuse has few of them."""
-    short = english[word_counts(english).between(2, 14)].drop_duplicates("text")
-    short = short[lexicon.coverage(short["text"]) >= 0.45]
+    short = _translatable(english, lexicon, 0.45)
     kinds = [short[short[name] > 0.6] for name in ("threat", "self_harm", "sexually_explicit")]
     kinds.append(short[short[QUESTIONS].max(axis=1) < 0.05])
     return _in_each(lexicon.languages, kinds, each, lexicon, random)
+
+
+def _translatable(english: pd.DataFrame, lexicon: Lexicon, coverage: float) -> pd.DataFrame:
+    short = english[word_counts(english).between(2, 14)].drop_duplicates("text")
+    return short[lexicon.coverage(short["text"]) >= coverage]
 
 
 def _in_each(
