@@ -75,15 +75,15 @@ def validation_texts(table: pd.DataFrame) -> pd.DataFrame:
     return chosen.drop_duplicates("text")
 
 
-def trained(name: str, table: pd.DataFrame, data: Path, work: Path) -> annobert.Model:
+def trained(name: str, table: pd.DataFrame, data: Path, work: Path) -> list[annobert.Model]:
     """A later round takes only the encoder, since a start would rehearse the plain cases."""
-    design, model = DESIGNS[name], None
+    design, models = DESIGNS[name], []
     for at, own in enumerate(design.rounds):
         if not (out := work / f"{name}-{at + 1}.trained").exists():
             texts = kept(out.with_suffix(".parquet"), partial(training_texts, own, at, table, data))
-            encoder = out.with_suffix(".encoder") if model else design.encoder
-            if model and not encoder.exists():
-                write_encoder(model, design, encoder)
+            encoder = out.with_suffix(".encoder") if models else design.encoder
+            if models and not encoder.exists():
+                write_encoder(models[-1], design, encoder)
             annobert.train(
                 as_dataset(texts, validation_texts(table)),
                 out=out,
@@ -92,8 +92,8 @@ def trained(name: str, table: pd.DataFrame, data: Path, work: Path) -> annobert.
                 learning_rate=own.learning_rate,
                 **SETTINGS,
             )
-        model = annobert.load(out)
-    return model
+        models.append(annobert.load(out))
+    return models
 
 
 def write_encoder(model: annobert.Model, design: Design, out: Path) -> None:
@@ -130,18 +130,21 @@ def screened(folder: Path, table: pd.DataFrame, work: Path) -> None:
     answers = kept(work / "answers.parquet", lambda: chances_of_a_flag(model, everyday["text"]))
     rest = pd.concat([rest.drop(everyday.index), *[everyday[["text"]].join(answers)] * 3])
     reader = predictor_of(model).backend.reader
-    add_screen(folder, distilled_words(reader, rest), for_cut["text"].tolist())
+    add_screen(
+        folder, distilled_words(reader, rest), for_cut["text"].tolist(), table["text"].tolist()
+    )
 
 
 def packed(name: str, table: pd.DataFrame, data: Path, work: Path) -> Path:
     design, out, random = DESIGNS[name], work / f"{name}.packed", np.random.default_rng(0)
     if out.exists():
         return out
-    model, table = trained(name, table, data, work), table[table["language"].isin(design.languages)]
+    rounds = trained(name, table, data, work)
+    table = table[table["language"].isin(design.languages)]
     held_out = table[table["held_out"] & (table["source"] != "written")]
     with atomic(out) as draft:
         pack(
-            model,
+            rounds,
             public_encoder(design.encoder, design.revision),
             draft,
             texts=texts_for_int8(table, random),
