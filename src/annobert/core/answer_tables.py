@@ -44,10 +44,10 @@ def answered(predictor: Predictor, texts: Any, context: Any, tabulate: Tabulate)
     if cautions:
         # Parquet stores attrs as JSON, which takes no NumPy number as a key.
         labels = table.index[list(cautions)].tolist()
-        messages = (one.message for one in cautions.values())
+        messages = [one.message for one in cautions.values()]
         table.attrs["cautions"] = dict(zip(labels, messages, strict=True))
-        for said, count in Counter(one.message for one in cautions.values()).items():
-            rows = (table.index[at] for at, one in cautions.items() if one.message == said)
+        for said, count in Counter(messages).items():
+            rows = (row for row, own in zip(labels, messages, strict=True) if own == said)
             where = f"{counted(count, 'text')} (row {listed(rows, 5)}): " if strings[1:] else ""
             warnings.warn(where + said, TextWarning, stacklevel=3)
     return table

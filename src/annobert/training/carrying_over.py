@@ -116,12 +116,15 @@ def with_decisions_standing(
 
 
 def _kept_like_threats(data: Dataset, start: Start, uses_context: bool) -> Cases:
-    """Such as a game's talk of killing. Training alone lowers these and real threats together."""
+    """Kept posts that the start takes for threats, such as a game's talk of killing.
+
+    Training alone lowers their scores and real threats' together.
+    """
     kept = _cases(data, data.items["gold"] != data.positive, uses_context)
     if not kept.texts:
         return kept
-    unread = kept._replace(contexts=[""] * len(kept.texts))
-    rows = np.flatnonzero(slack(start.predictor, _THREAT, unread) < 0)
+    without_contexts = kept._replace(contexts=[""] * len(kept.texts))
+    rows = np.flatnonzero(slack(start.predictor, _THREAT, without_contexts) < 0)
     texts, contexts = ([own[at] for at in rows] for own in kept[:2])
     return Cases(texts, contexts, np.zeros(len(rows), bool), np.full(len(rows), _WIDE_MARGIN))
 

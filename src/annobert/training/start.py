@@ -20,7 +20,8 @@ from annobert.text.languages import language_name
 
 # A kept question's answers would change if its texts were cleaned or cut in another way.
 _OF_READING = ("max_tokens", "max_windows", "truncation", "context_tokens", "cleaning")
-_OF_SIZE = ("learning_rate", "frozen_share")
+# `best` sets these for its base-size encoder, and they do not suit a smaller one.
+_FOR_BASE_SIZE = ("learning_rate", "frozen_share")
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,12 @@ def _with_encoder_for(settings: Settings, languages: Mapping[str, float]) -> Set
     console.note(
         f"Some texts are in {', '.join(map(language_name, others))}, so it uses {encoder}."
     )
-    # The preset's own rate and frozen share suit only its base-size encoder.
-    preset, usual = Settings.of(preset=settings.preset), Settings()
-    unasked = (name for name in _OF_SIZE if getattr(settings, name) == getattr(preset, name))
-    changes = {name: getattr(usual, name) for name in unasked if settings.preset == "best"}
-    return settings.model_copy(update={"encoder": encoder, **changes})
+    changes = {"encoder": encoder}
+    if settings.preset == "best":
+        best, usual = Settings.of(preset="best"), Settings()
+        unchanged = (one for one in _FOR_BASE_SIZE if getattr(settings, one) == getattr(best, one))
+        changes |= {one: getattr(usual, one) for one in unchanged}
+    return settings.model_copy(update=changes)
 
 
 def _ready_model_of(encoder: str) -> str:

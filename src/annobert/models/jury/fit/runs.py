@@ -54,7 +54,8 @@ class _Runs:
 
     task: JuryTask
 
-    def __init__(self, job: FitJob) -> None:
+    def __init__(self, job: FitJob, count: int = 1) -> None:
+        self._count = count
         self._start = Start(job) if job.start else None
         self.rehearsal = rehearsal(job)
         self.runs: list[_Run] = []
@@ -76,7 +77,8 @@ class _Runs:
             self._add_weights(self._first)
             self.task.reader.to(choose_device(job.settings.device))
             self._before = self.task.read(job.validation)
-            if self.rehearsal:
+            # Only the last run's reading of the rehearsed cases is used.
+            if self.rehearsal and len(self.runs) == self._count - 1:
                 self._rehearsed_before = self.task.read(self.rehearsal)
         return self.task
 
@@ -138,7 +140,7 @@ def fit(job: FitJob) -> Fitted:
 
 def fit_folds(job: FitJob, folds: Sequence[FitJob]) -> Fitted:
     """`job` has all the folds' items to train on, and any dev items to validate on."""
-    runs = _Runs(job)
+    runs = _Runs(job, len(folds))
     for number, fold in enumerate(folds, 1):
         console.note(f"Fold {number} of {len(folds)}.")
         fitted = runs.train(fold)
