@@ -21,10 +21,13 @@ from annobert.models.jury.run.weights import (
     in_steps,
     layout_of,
 )
+from annobert.support.arrays import Floats
 
 _FUSED = "com.microsoft"
 # Weights take 7 bits of the 8, since without VNNI a CPU's sums of larger ones overflow.
 _LARGEST_WEIGHT = 63
+# The power of a channel's gain that moves from the activations into the weights.
+_MOVED_GAIN = 0.75
 _UNNAMED = "value "
 
 
@@ -43,10 +46,12 @@ def arrays_in(graph: bytes) -> Arrays:
     arrays: Arrays = {}
     for key, value in constants.items():
         name, _, form = key.partition(":")
-        if form != "scales" and not name.startswith(_UNNAMED):
-            value = value.T if form == "transposed" else value
+        if form in ("", "transposed") and not name.startswith(_UNNAMED):
+            value = value.T if form else value
             scales = constants.get(f"{name}:scales")
-            arrays[name] = value if scales is None else from_steps(value, scales.reshape(-1, 1))
+            value = value if scales is None else from_steps(value, scales.reshape(-1, 1))
+            spreads = constants.get(f"{name}:spreads")
+            arrays[name] = value if spreads is None else value / spreads
     return arrays
 
 
@@ -60,6 +65,8 @@ class _GraphWriter:
         self._layout, self._config, self._branch = layout, weights.config, 0
         self._nodes: dict[str, onnx.NodeProto] = {}
         self._constants: dict[Any, onnx.TensorProto] = {}
+        # For each layer norm's output, how much wider each channel is than the usual one.
+        self._spreads: dict[str, Floats] = {}
 
     def node(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """An input is another node's output, a weight's name, "" for none, or a small constant."""
@@ -82,6 +89,8 @@ class _GraphWriter:
         key = f"{name}:transposed" if transposed else name
         if key not in self._constants:
             value = self._weights.arrays[name]
+            if spreads := self._constants.get(f"{name}:spreads"):
+                value = value * numpy_helper.to_array(spreads)
             if largest:
                 value, scales = in_steps(value, largest)
                 scales = scales.ravel() if transposed else scales
@@ -110,7 +119,8 @@ class _GraphWriter:
             )
             states = self._normalised(self._linear(attended, mix), states, first_norm)
             wide = self.node("Gelu", self._linear(states, expand), domain=_FUSED)
-            states = self._normalised(self._by_token(wide, contract), states, second_norm)
+            update = self._linear(wide, contract, after_gelu=True)
+            states = self._normalised(update, states, second_norm)
             by_layer.append(states)
         if not self._has(EARLY_LAYERS):
             return self._head(states, states)
@@ -175,36 +185,43 @@ class _GraphWriter:
             features = node("Add", node("Mul", features, slope), shift)
         return features
 
-    def _product(self, states: str, name: str, bias: str = "") -> str:
-        weight = self._weight(f"{name}.weight", transposed=True, largest=_LARGEST_WEIGHT)
-        inputs = (states, weight, self._scales(weight), "", bias)
-        return self.node("DynamicQuantizeMatMul", *inputs, domain=_FUSED)
-
-    def _linear(self, states: str, name: str) -> str:
-        bias = self._weight(f"{name}.bias")
+    def _linear(self, states: str, name: str, *, after_gelu: bool = False) -> str:
         if self._int8:
-            return self._product(states, name, bias)
-        product = self.node("MatMul", states, self._weight(f"{name}.weight", transposed=True))
-        return self.node("Add", product, bias)
+            product = self._rounded_product(states, f"{name}.weight", after_gelu)
+        else:
+            product = self.node("MatMul", states, self._weight(f"{name}.weight", transposed=True))
+        return self.node("Add", product, self._weight(f"{name}.bias"))
 
-    def _by_token(self, states: str, name: str) -> str:
-        """int8 has one scale for a window, which a few tokens' large activations would set.
+    def _rounded_product(self, states: str, name: str, after_gelu: bool) -> str:
+        """Each token is rounded on its own scale, so a text's answer does not depend on its batch.
 
-        So each token is scaled by its own largest value before it is rounded.
+        A layer norm blows up a few channels, which would set that scale for all of them. So their
+        gain moves into the weights, as in Outlier Suppression (Wei et al., 2022).
         """
-        if not self._int8:
-            return self._linear(states, name)
         node = self.node
-        peaks = node("Max", node("ReduceMax", states, axes=[-1]), 0.2)
-        product = node("Mul", self._product(node("Div", states, peaks), name), peaks)
-        return node("Add", product, self._weight(f"{name}.bias"))
+        if states in self._spreads:
+            key = f"{self._weights.stored_name(self._branch, name)}:spreads"
+            self._constants.setdefault(key, numpy_helper.from_array(self._spreads[states], key))
+            states = node("Mul", states, 1 / numpy_helper.to_array(self._constants[key]))
+        # GELU is never under -0.17, so most of the steps go to its positive values.
+        zero, least_peak = (32, 1.2) if after_gelu else (128, 1e-6)
+        sizes = states if after_gelu else node("Abs", states)
+        peaks = node("Max", node("ReduceMax", sizes, axes=[-1]), least_peak)
+        step, origin = 1 / (255 - zero), np.uint8(zero)
+        steps = node("QuantizeLinear", node("Div", states, peaks), step, origin)
+        weight = self._weight(name, transposed=True, largest=_LARGEST_WEIGHT)
+        inputs = (steps, weight, step, self._scales(weight), origin)
+        return node("Mul", node("MatMulIntegerToFloat", *inputs, domain=_FUSED), peaks)
 
     def _normalised(self, update: str, states: str, name: str) -> str:
         """The fused SkipLayerNormalization is slower than these two operators."""
-        weights = (self._weight(f"{name}.{part}") for part in ("weight", "bias"))
+        gain, bias = (self._weight(f"{name}.{part}") for part in ("weight", "bias"))
         epsilon = self._config.get("layer_norm_eps", 1e-12)
         total = self.node("Add", update, states)
-        return self.node("LayerNormalization", total, *weights, epsilon=epsilon)
+        normalised = self.node("LayerNormalization", total, gain, bias, epsilon=epsilon)
+        sizes = np.abs(self._weights.arrays[gain]) + 1e-6
+        self._spreads[normalised] = np.maximum(sizes / np.median(sizes), 1) ** _MOVED_GAIN
+        return normalised
 
     def finished(self, features: str) -> onnx.ModelProto:
         inputs = [
@@ -221,6 +238,5 @@ class _GraphWriter:
         # One at a time, so that a large word table is not held in several copies.
         while self._constants:
             model.graph.initializer.append(self._constants.popitem()[1])
-        batching = "alone" if self._int8 else "unpadded"
-        helper.set_model_props(model, {"pad_id": "0", "batching": batching})
+        helper.set_model_props(model, {"pad_id": "0", "batching": "unpadded"})
         return model

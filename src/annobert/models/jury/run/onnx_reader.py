@@ -22,8 +22,8 @@ from annobert.text.batching import prediction_batches
 from annobert.text.tokens import InputBuilder, Tokens
 
 GRAPH_FILE = "reader.onnx"
-# For each kind of graph, the most tokens in a batch and the most padding. int8 takes its scales
-# from all that it is given, so a text's answer is its own only if it runs alone.
+# For each kind of graph, the most tokens in a batch and the most padding. A traced int8 graph
+# takes its scales from all that it is given, so a text's answer is its own only if it runs alone.
 _BATCHING = {"padded": (512, 8), "unpadded": (512, 0), "alone": (0, 0)}
 _TOKENS_IN_A_TASK = 2048
 _CACHED_BYTES = 2**31
