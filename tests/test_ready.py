@@ -14,6 +14,7 @@ import annobert
 from annobert import AnnoBERTError
 from annobert.core.model import predictor_of
 from annobert.demo import sample_votes
+from annobert.models.jury.run.screen import Screen
 from annobert.ready import CARD, ready_folders
 
 COMMENTS = sample_votes().drop_duplicates("text").set_index("kind")["text"]
@@ -82,6 +83,27 @@ def test_the_english_models_small_export_needs_no_texts_until_it_is_changed(read
             annobert.export(changed, tmp_path / "other", small=True)
 
 
+def test_a_users_texts_refine_the_screen_and_lose_none_of_its_gain(ready, tmp_path):
+    refined = annobert.export(ready, tmp_path / "m", int8=True, small=True, texts=COMMENTS)
+    ours = predictor_of(refined).backend.reader.screen
+    shipped = Screen.read(ready_folders()["builtin:moderation-en"])
+    is_unflagged = ready.predict(COMMENTS).filter(like="label").ne("yes").all().to_numpy()
+    assert is_unflagged.any() and (ours.cut == shipped.cut)[is_unflagged].all()
+    assert (ours.cut != shipped.cut).any() and (ours.to_margins == shipped.to_margins).all()
+
+
+def test_int8_stays_near_an_encoder_whose_few_channels_are_huge(ready, tmp_path):
+    exact = annobert.load("builtin:moderation-en", mixed_precision="off")
+    quick = annobert.export(exact, tmp_path / "m", int8=True)
+    ours, theirs = (predictor_of(one).backend for one in (quick, exact))
+    texts = COMMENTS.tolist()[::2]
+    logits = [one.read(texts, [""] * len(texts)).values[:, 0] for one in (ours, theirs)]
+    assert np.std(logits[0] - logits[1]) < 0.03
+    # Training can start from the export, so its weights must come back without their spreads.
+    rounded, whole = ours.reader.weights().arrays, theirs.reader.weights().arrays
+    assert all(np.std(rounded[name] - one) <= 0.05 * np.std(one) for name, one in whole.items())
+
+
 def test_they_are_small_and_credit_their_sources():
     assert (
         sum(path.stat().st_size for one in ready_folders().values() for path in one.rglob("*.*"))
@@ -95,7 +117,7 @@ def test_they_are_small_and_credit_their_sources():
 
 def test_the_command_predicts_without_the_slow_imports():
     command = [
-        *without("torch", "transformers", "sklearn", "scipy.stats"),
+        *without("torch", "transformers", "sklearn", "scipy.stats", "scipy.special"),
         "predict",
         "builtin:moderation-en",
         "--text",

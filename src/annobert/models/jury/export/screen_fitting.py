@@ -1,6 +1,7 @@
 """Fitting a screen to a jury's own answers, on texts that need no labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -103,6 +104,32 @@ def fit_screen(
     cut = _cuts(out_of_fold, must_be_read(windows, is_suspect), verdicts)
     to_features = weights[:, questions:].reshape(-1, *features.shape[1:])
     return Screen(word_margins, word_vectors, is_suspect, weights[:, :questions], to_features, cut)
+
+
+def refined_screen(
+    predictor: Predictor, exported: Reader, texts: Sequence[str], screen: Screen
+) -> Screen:
+    """A shipped screen knows the rare questions from a whole corpus, so only its cuts move."""
+    windows = list(chain.from_iterable(exported.inputs.windows(texts, [""] * len(texts))))
+    console.note(f"Asking the model about {counted(len(texts), 'text')}.")
+    features = exported.run(windows)
+    is_flagged = _Judge(predictor, features).flags(features)
+    is_suspect = screen.is_suspect & _suspect_words(
+        screen.word_margins, windows, is_flagged.sum(axis=1) > 0
+    )
+    estimates = np.vstack(
+        [screen.summaries(windows[run]) @ screen.to_margins for run in in_runs(windows)]
+    )
+    estimates[must_be_read(windows, is_suspect)] = np.inf
+    cuts = screen.cut.copy()
+    for at in range(len(cuts)):
+        flagged = np.sort(estimates[is_flagged[:, at], at])
+        if rank := int(_MISSED * (len(flagged) + 1)):
+            cuts[at] = min(flagged[rank - 1], 0)
+        elif len(flagged) > 1:
+            # These are too few to show that a higher cut is safe, but may show that this is not.
+            cuts[at] = min(cuts[at], flagged[max(int(_MOST_MISSED * len(flagged)), 1)])
+    return replace(screen, is_suspect=is_suspect, cut=cuts)
 
 
 def _word_margins(reader: Reader, judge: _Judge, words: int) -> Floats:

@@ -54,20 +54,28 @@ def has_a_screen(model: Predictor) -> bool:
 def with_its_screen(exported: Predictor) -> Predictor:
     folder = ready.ready_folder(ready.ENGLISH)
     trial = SmallTrial.model_validate_json((folder / TRIAL_FILE).read_bytes())
-    return _with_trial(_screened(exported, Screen.read(folder)), trial)
+    return _with_trial(_screened(exported, _shipped_screen()), trial)
+
+
+def _shipped_screen() -> Screen:
+    return Screen.read(ready.ready_folder(ready.ENGLISH))
 
 
 def made_small(
     full: Predictor, exported: Predictor, texts: list[str], vectors: NDArray[np.int8] | None = None
 ) -> Predictor:
-    from annobert.models.jury.export.screen_fitting import fit_screen
+    from annobert.models.jury.export.screen_fitting import fit_screen, refined_screen
 
     if full.manifest.uses_context:
         console.warn("The screen cannot weigh a context, so only texts with none are quicker.")
     count = min(round(_HELD_OUT_SHARE * len(texts)), _MOST_HELD_OUT)
     reader = jury_of(exported, "exported").reader
-    vectors = _word_vectors(full) if vectors is None else vectors
-    small = _screened(exported, fit_screen(full, reader, texts[count:], vectors))
+    if vectors is None and has_a_screen(full):
+        screen = refined_screen(full, reader, texts[count:], _shipped_screen())
+    else:
+        vectors = _word_vectors(full) if vectors is None else vectors
+        screen = fit_screen(full, reader, texts[count:], vectors)
+    small = _screened(exported, screen)
     return _with_trial(small, _tried(full, small, texts[:count]))
 
 
@@ -79,7 +87,7 @@ def _word_vectors(model: Predictor) -> NDArray[np.int8]:
     """The distilled vectors know only of abuse, so a new question needs the encoder's too."""
     manifest, tables = model.manifest, []
     if ready.ENGLISH in (manifest.ready, manifest.settings.start):
-        tables.append(Screen.read(ready.ready_folder(ready.ENGLISH)).word_vectors)
+        tables.append(_shipped_screen().word_vectors)
     if manifest.ready != ready.ENGLISH:
         words = max(jury_of(model, "exported").reader.weights().arrays.values(), key=len)
         tables.append(in_bytes(words[:, : _WORD_COLUMNS - sum(one.shape[1] for one in tables)]))

@@ -80,10 +80,13 @@ class Screen:
         arrays = {name: np.ascontiguousarray(one) for name, one in asdict(self).items()}
         save_file(arrays, folder / SCREEN_FILE)
 
+    def summaries(self, windows: Sequence[Tokens]) -> Floats:
+        summaries = word_summaries(windows, self.word_margins, self.word_vectors)
+        return np.column_stack([summaries, np.ones(len(windows))])
+
     def estimate(self, windows: Sequence[Tokens]) -> tuple[Floats, Bools]:
         """Each window's features, and whether it is plain enough for them to stand."""
-        summaries = word_summaries(windows, self.word_margins, self.word_vectors)
-        summaries = np.column_stack([summaries, np.ones(len(windows))])
+        summaries = self.summaries(windows)
         is_low = (summaries @ self.to_margins < self.cut).all(axis=1)
         is_plain = is_low & ~must_be_read(windows, self.is_suspect)
         return np.tensordot(summaries, self.to_features, 1), is_plain
