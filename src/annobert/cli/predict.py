@@ -67,6 +67,10 @@ def predict(
     hardware: dict[str, Any],
 ) -> None:
     """Score texts, keeping their other columns. If it is stopped, the same command carries on."""
+    if file is None and text:
+        from annobert.text.languages import prepare_for
+
+        prepare_for(text)
     from annobert.core.model import predictor_of
     from annobert.io.writing import check_table_output, write_rows, write_table
 

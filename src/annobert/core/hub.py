@@ -45,20 +45,24 @@ def download(repository: str, revision: str | None) -> Path:
 
 
 def base_file(base: Base, name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    """The cache's documented layout is read directly, since the client is slow to import."""
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    if not isinstance(path := try_to_load_from_cache(base.name, name, revision=base.revision), str):
+    folder = f"models--{base.name.replace('/', '--')}"
+    if not (path := Path(HF_HUB_CACHE, folder, "snapshots", base.revision, name)).is_file():
+        from huggingface_hub import hf_hub_download
+
         console.note(f"Downloading {name} of {base.name}. This happens once.")
         try:
-            path = hf_hub_download(base.name, name, revision=base.revision)
+            path = Path(hf_hub_download(base.name, name, revision=base.revision))
         except Exception as error:
             raise AnnoBERTError(
                 f"The ready model needs {name} of {base.name}. {_cause(error, '')} For a machine "
                 "with no network, export the model on another, and copy that folder."
             ) from error
-    if checksum(Path(path)) != base.checksums[name]:
+    if checksum(path) != base.checksums[name]:
         raise AnnoBERTError(f"{path} is not the published file. Delete it, and try again.")
-    return Path(path)
+    return path
 
 
 def checked_name(repository: str) -> str:

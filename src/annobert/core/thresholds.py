@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # Loads scipy.special on first use, which predicting does not need.
 from pydantic import BaseModel, ConfigDict, Field
-from scipy.special import betaincinv, expit, logit
 
 from annobert.data.coded import Coded, joined
 from annobert.stats import metrics
@@ -61,14 +61,14 @@ def best_macro_f1(probabilities: Floats, truth: Ints, positive: int | None) -> R
 
 
 def _smoothed_peak(scores: Floats, is_positive: Bools) -> float:
-    logits = logit(np.clip(scores.astype(float), 1e-9, 1 - 1e-9))
+    logits = scipy.special.logit(np.clip(scores.astype(float), 1e-9, 1 - 1e-9))
     width = max(min(_SMOOTHING, logits.std() / 5), 1e-6)
     edges = np.linspace(logits.min() - width, logits.max() + width, _BINS + 1)
     centres = (edges[1:] + edges[:-1]) / 2
     counts = np.stack([np.histogram(logits[is_positive == c], edges)[0] for c in (False, True)])
-    flagged = expit((centres[None, :] - centres[:, None]) / width) @ counts.T
+    flagged = scipy.special.expit((centres[None, :] - centres[:, None]) / width) @ counts.T
     tables = np.stack([counts.sum(axis=1) - flagged, flagged], axis=-1)
-    return float(expit(centres[metrics.macro_f1(tables).argmax()]))
+    return float(scipy.special.expit(centres[metrics.macro_f1(tables).argmax()]))
 
 
 def at_recall(scores: Floats, is_positive: Bools, recall: float) -> Rule:
@@ -94,7 +94,7 @@ def at_precision(scores: Floats, is_positive: Bools, precision: float) -> Rule:
 
 def precision_bound(caught: Ints, flagged: Ints) -> Floats:
     """Clopper and Pearson's one-sided lower bound."""
-    bounds = betaincinv(np.maximum(caught, 1), flagged - caught + 1, 1 - CONFIDENCE)
+    bounds = scipy.special.betaincinv(np.maximum(caught, 1), flagged - caught + 1, 1 - CONFIDENCE)
     return np.where(caught > 0, bounds, 0.0)
 
 

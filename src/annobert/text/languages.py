@@ -5,9 +5,11 @@ A language is an ISO 639-1 code. A short or misspelt text is in none, and so is 
 
 import math
 import re
+import threading
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from annobert.text.cleaning import without_disguises
@@ -45,6 +47,7 @@ _PLAINLY = 3.0
 # The identifier takes all its languages to be as common, though Latin and Occitan are not.
 _RARE_PRIOR = math.exp(-2)
 _SAMPLE = 2000
+_LOADING = threading.Lock()
 # The share of a dataset's texts, and their number, that make a language one of its own.
 _LEAST_SHARE, _FEWEST_TEXTS = 0.01, 3
 _NAMES = {
@@ -141,9 +144,21 @@ def _chances(text: str) -> dict[str, float]:
     return chances
 
 
-@cache
+def prepare_for(text: str) -> None:
+    """The identifier takes half a second to unpack, which another core can spend meanwhile."""
+    if not _looks_english(text):
+        # Two threads that import NumPy at once can each see it half made.
+        import_module("py3langid.langid")
+        threading.Thread(target=_identifier).start()
+
+
 def _identifier() -> Any:
-    """It takes half a second to load, which plainly English texts never pay."""
+    with _LOADING:
+        return _loaded_identifier()
+
+
+@cache
+def _loaded_identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
