@@ -189,3 +189,77 @@ def test_gold_that_names_none_of_the_ticked_choices_adds_no_questions():
     data = annobert.read(table.assign(annotator="w"), questions="all")
     assert data.questions == ["a", "b"] and data["a"].stated_gold.empty
     assert any("gold names none" in note for note in data.notes)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_entries_whose_votes_are_objects_with_ids(size):
+    replies = [
+        {"sentence": t, "responses": [{"worker_id": n, "response": v} for n, v in enumerate(own)]}
+        for t, own in zip(TEXTS, SAID, strict=False)
+    ]
+    records = [{"page": at, "parts": replies[at : at + size]} for at in range(0, 12, size)]
+    assert cast(annobert.read(pd.DataFrame(records))) == [(t, who[-1], v) for t, who, v in WIDE]
+
+
+def test_lists_inside_other_entries_multiply_no_votes():
+    links = [{"tags": ["bus", "tea"]}, {"tags": ["map"]}]
+    for votes in (lambda own: {"labels": own}, lambda own: {"label": own[0]}):
+        rows = [{"text": t} | votes(own) for t, own in zip(TEXTS, SAID, strict=False)]
+        linked = pd.DataFrame([row | {"links": links} for row in rows])
+        assert cast(annobert.read(linked)) == cast(annobert.read(pd.DataFrame(rows)))
+
+
+@pytest.mark.parametrize("measure", [[], [0.125]])
+def test_files_with_no_headers_join_from_their_first_rows(measure, tmp_path):
+    texts = [(n, *measure, TEXTS[n]) for n in range(12)]
+    votes = [(n, json.dumps(own)) for n, own in enumerate(SAID)]
+    paths = [write_rows(tmp_path / f"{n}.csv", rows) for n, rows in enumerate((texts, votes))]
+    assert cast(annobert.read(paths)) == sorted((text, "", label) for text, _, label in WIDE)
+
+
+def test_people_who_answer_a_survey_once_for_each_block(tmp_path):
+    codes = ["ResponseId", "pid", "block", *(f"Q{n}" for n in range(12))]
+    wording = ["Response ID", "Your code", "Which set?", *(f"Is it rude? {t}" for t in TEXTS[:12])]
+    rows = [
+        [f"R_{at}{block}", f"rater_{at}", block]
+        + [own[at] if n // 4 == block else "" for n, own in enumerate(SAID)]
+        for at in range(3)
+        for block in range(3)
+    ]
+    path = write_rows(tmp_path / "survey.csv", [codes, wording, *rows])
+    data, was_asked = read_or_follow(path)
+    assert was_asked and cast(data) == cast(annobert.read(path, annotator="pid")) == WIDE
+    with pytest.raises(AnnoBERTError, match="no column 'nobody'"):
+        annobert.read(path, annotator="nobody")
+
+
+def by_slot(title, people, asked=("insult", "threat")):
+    chance = random.Random(0)
+    said = {q: judgements(chance, ["0", "1"], people=len(people)) for q in asked}
+    cells = {
+        title.format(question=q, who=who): [own[at] for own in said[q]]
+        for q in said
+        for at, who in enumerate(people)
+    }
+    return pd.DataFrame({"text": TEXTS} | cells)
+
+
+def test_a_rater_with_no_number_beside_numbered_ones_is_asked_about():
+    people = ["writer", "reader1", "reader2"]
+    table = by_slot("{who}_{question}", people, ["joie", "peur", "honte", "ennui"])
+    with pytest.raises(AnnoBERTError) as error:
+        annobert.read(table)
+    everyone, some = (annobert.read(table, **way) for way in ways(error.value))
+    assert sorted(everyone.annotators) == sorted(people)
+    assert [len(everyone.votes), len(some.votes)] == [12 * len(TEXTS), 8 * len(TEXTS)]
+    assert len(annobert.read(by_slot("{question}_{who}", ["1", "2", "gold"])).annotators) == 2
+
+
+def test_remarks_in_set_phrases_do_not_hide_the_way_to_read_every_question():
+    chance, phrases = random.Random(0), ["", "fine", "fine", "fine, I think", "odd"]
+    remarks = {f"obs_{n}": chance.choices(phrases, k=len(TEXTS)) for n in "123"}
+    table = by_slot("{question}_{who}", "123").assign(**remarks)
+    with pytest.raises(AnnoBERTError) as error:
+        annobert.read(table)
+    (way,) = (way for way in ways(error.value) if way == {"questions": ["insult", "threat"]})
+    assert len(annobert.read(table, **way).votes) == 6 * len(TEXTS)

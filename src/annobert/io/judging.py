@@ -82,20 +82,16 @@ def _of_the_rest(data: Dataset, part: Part) -> Iterator[Fault]:
     for column in (column for column in part.rows if column.startswith(DETAIL)):
         if names.is_bookkeeping(name := column.removeprefix(DETAIL)) or names.is_remark(name):
             continue
-        if (
-            is_one_each
-            and names.key(name) in names.LABELS
-            and columns.mostly(column, r"[\[{].*,.*")
-        ):
+        may_hold_votes = is_one_each and names.key(name) in names.LABELS
+        if may_hold_votes and columns.mostly(column, r"[\[{].*,.*"):
             yield "label", f"the lists in {quoted(name)} are not used", {"format": "lists"}
         if not (is_copied or is_by_text) or columns.determines(subject, column, slack=1.1):
             continue
         if is_copied and columns.is_closed(column):
             yield "label", f"most votes are copies, and {quoted(name)} is not used", {"label": name}
         # Unlike a person's reason, it is the same in several votes. Unlike a class, it is varied.
-        is_varied = (
-            len(columns.distinct(column)) > len(columns.distinct(subject)) / 10 + ROWS_TO_TELL
-        )
+        subjects = len(columns.distinct(subject))
+        is_varied = len(columns.distinct(column)) > subjects / 10 + ROWS_TO_TELL
         is_shared = columns.repeats(subject, column) >= rows / 2
         is_filled = (columns.codes(column) >= 0).all()
         if is_by_text and is_varied and is_shared and is_filled and columns.is_prose(column):

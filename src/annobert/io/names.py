@@ -46,6 +46,7 @@ USUAL: dict[str, list[frozenset[str]]] = {
     "context": [_keys("context parent_text parent_comment parent_post")],
     "group": [_keys("annotator_group rater_group worker_group")],
 }
+TEXTS = frozenset().union(*USUAL["text"])
 KNOWN = frozenset().union(*(names for tiers in USUAL.values() for names in tiers))
 _QUESTIONS = _keys("question attribute dimension aspect criterion task schema", "", "name")
 _DONE = "updated decided reviewed moderated annotated labeled labelled rated voted submitted"

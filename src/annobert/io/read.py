@@ -230,12 +230,13 @@ def _read_export(source: Source, options: ReadOptions) -> Part | None:
 
 def _check_named_columns(parts: list[Part], options: ReadOptions) -> None:
     """A column that the user named must be in at least one of the files."""
-    taken = {role for part in parts for role in part.columns} - {"item", "counts"}
+    taken = {role for part in parts for role in part.columns} - {"item", "counts", "annotator"}
     taken |= {"label", "question_column"} if taken & {"questions", "question"} else set()
     for role in (*_NAMED_ROLES, "question_column", "annotator_columns", "counts"):
         wanted = getattr(options, role) if role not in taken else None
         for name in [wanted] if isinstance(wanted, str) else wanted or ():
             have = [one for p in parts for one in (*p.columns.values(), *p.source.table)]
+            have += [slot for p in parts for slot in p.columns.get("slots", "").split(", ")]
             spellings = [name, *name.split(",")] if role == "item" else [name]
             if not any(find_column(one, have) for one in spellings):
                 raise missing_column(parts[0].source.name, role, parts[0].source.table, name)

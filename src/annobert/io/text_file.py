@@ -72,12 +72,8 @@ class TextFile:
         # Spark and others keep their own notes in files that start so.
         visible = [one for one in inside if not any(p.startswith((".", "_")) for p in one.parts)]
         paths = [self._path / one for one in visible if (self._path / one).is_file()]
-        if any(path.suffix.lower() == ".parquet" for path in paths):
-            tables = [path for path in paths if path.suffix.lower() == ".parquet"]
-        else:
-            tables = [
-                path for path in paths if path.suffix.lower() in (*OPENERS, *COMPRESSED_ENDINGS)
-            ]
+        tables = [path for path in paths if path.suffix.lower() in (*OPENERS, *COMPRESSED_ENDINGS)]
+        tables = [path for path in tables if path.suffix.lower() == ".parquet"] or tables
         if others := [path.name for path in paths if path not in tables]:
             console.note(f"Not read in {self._path}: {listed(others, 20)}. To read one, name it.")
         sizes = [path.stat().st_size for path in tables]
@@ -106,11 +102,8 @@ class TextFile:
             else:
                 start = stream.peek().decode(options.encoding, "ignore")
                 file = as_text_stream(stream, options.encoding)
-                format = (
-                    options.format
-                    if options.format != "auto"
-                    else self._format_of(name, ending, start)
-                )
+                is_told = options.format != "auto"
+                format = options.format if is_told else self._format_of(name, ending, start)
                 if format == "json":
                     yield from self._of_records(name, file)
                 elif format == "csv":
@@ -268,10 +261,7 @@ class TextFile:
             columns.take_one("context", columns.usual("context"))
         if text is None:
             only = columns.free if table.shape[1] == 1 else []
-            is_inner = [one for one in columns.texts() if "." in one]
-            outer = [
-                one for one in columns.texts() if one not in is_inner and key(one) in names.KNOWN
-            ]
+            outer = [one for one in columns.texts() if "." not in one and key(one) in names.KNOWN]
             columns.take_one("text", outer or columns.texts() or only)
         for role, wanted in (("text", text), ("context", context)):
             if role not in columns.taken and (wanted or role == "text"):

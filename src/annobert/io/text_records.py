@@ -9,9 +9,8 @@ from annobert import limits
 from annobert.data.cells import cell, field_of, key
 from annobert.errors import AnnoBERTError, listed, option
 from annobert.io import names
-from annobert.io.sources.source import Record, check_depth, too_deep
+from annobert.io.sources.source import Record, checked, too_deep
 
-_TEXT_NAMES = frozenset().union(*names.USUAL["text"])
 _SAMPLE = 200
 # A list of messages is the only one if it has this many times the entries of any other.
 _MANY_MORE = 5
@@ -32,13 +31,10 @@ def numbered_records(name: str, file: TextIO, text: str | None) -> Iterator[tupl
 def _documents(name: str, file: TextIO) -> Iterator[tuple[str, Record]]:
     lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
     start = list(islice(lines, 2))
-    if (
-        len(start) == 2
-        and start[0][1].strip().startswith("{")
-        and start[0][1].strip().endswith("}")
-    ):
+    first = start[0][1].strip() if start[1:] else ""
+    if first.startswith("{") and first.endswith("}"):
         for number, line in chain(start, lines):
-            yield (place := f"{name}, line {number}"), _checked(_parsed(line, place), place)
+            yield (place := f"{name}, line {number}"), checked(_parsed(line, place), place)
         return
     content = "".join(line for _, line in start) + file.read(limits.FILE_BYTES)
     if file.read(1):
@@ -56,7 +52,7 @@ def _documents(name: str, file: TextIO) -> Iterator[tuple[str, Record]]:
         if is_keyed and all(map(_has_text, document.values())):
             document = [{"id": own, **record} for own, record in document.items()]
     for number, record in enumerate(document if isinstance(document, list) else [document], 1):
-        yield (place := f"{name}, record {number}"), _checked(record, place)
+        yield (place := f"{name}, record {number}"), checked(record, place)
 
 
 def _parsed(content: str, place: str) -> Any:
@@ -75,13 +71,6 @@ def _parsed(content: str, place: str) -> Any:
             ) from error
 
 
-def _checked(record: Any, place: str) -> Record:
-    if not isinstance(record, str | dict | None):
-        raise AnnoBERTError(f'{place} is not an object such as {{"text": "..."}}.')
-    check_depth([record], place)
-    return record if isinstance(record, dict) else {"text": record}
-
-
 def _is_message_list(value: Any) -> bool:
     return (
         isinstance(value, list)
@@ -97,7 +86,7 @@ def _has_text(record: Mapping[str, Any], wanted: str | None = None) -> bool:
     return any(
         _has_text(value) or key(name) == "text"
         if isinstance(value, dict)
-        else key(name) in _TEXT_NAMES and (isinstance(value, str) or key(name) == "text")
+        else key(name) in names.TEXTS and (isinstance(value, str) or key(name) == "text")
         for name, value in record.items()
     )
 
@@ -126,7 +115,7 @@ def _path_to_messages(name: str, records: list[Record], text: str | None) -> tup
         len(records) == 1
         and not text
         and any(
-            key(path[-1]) in _TEXT_NAMES | {"data", "records", "rows", "items"} for path in counts
+            key(path[-1]) in names.TEXTS | {"data", "records", "rows", "items"} for path in counts
         )
     )
     if not counts or (any(_has_text(one, text) for one in records) and not is_a_chat):

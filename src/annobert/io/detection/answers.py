@@ -138,7 +138,9 @@ def _which_answers(columns: Columns, found: list[str], varying: list[str]) -> Do
     judged = [n for n in found if n in varying and columns.agreement([n]) >= _CHANCE]
     ways: list[Way] = [{"label": name} for name in dict.fromkeys([*judged, *found])][:3]
     is_one = len(judged) == 1 or (not judged and len(columns.usual("label")) > 1)
-    ways.insert(int(is_one), {"questions": found} if found[1:] else {})
+    # A remark in a few set phrases is no question, and shares its labels with none.
+    asked = (found, *columns.families([name for name in found if name in columns.table])[:1])
+    ways[int(is_one) : int(is_one)] = [{"questions": own} for own in asked if own[1:]]
     voters = [name for name in found if not (columns.is_binary(name) or names.is_category(name))]
     ways += [{"annotator": name} for name in voters[:2] if "annotator" not in columns.taken]
     return Doubt(f"{columns.file}: the votes could be in {listed(found, 20)}.", ways)

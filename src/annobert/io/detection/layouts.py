@@ -79,8 +79,8 @@ def _reshaped(source: Source, columns: Columns, options: ReadOptions) -> tuple[C
     if told in (None, "slots", "wide") and not is_long:
         columns.reserved = ()
         slots, who = wide.find_slots(columns, options, is_told=told == "slots")
-        inside = {name for own in slots.values() for name in own.values()}
-        if slots and (told != "wide" or (who and inside.issuperset(named))):
+        is_meant = who and set(named) <= set(reshaping.filling(slots))
+        if slots and (told != "wide" or is_meant or (tuple(slots) == wanted and not named)):
             columns = reshaping.from_slots(columns, slots, who, options)
             return _with_voter(columns, options), "slots", {"slots": ", ".join(slots)}
     if told not in ("counts", "wide"):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,11 @@ def stacked(columns: Columns, slots: Slots, role: str, options: ReadOptions) -> 
     why = ("'" + said + "' marks an empty cell").where(is_empty.all(axis=1) & (said != ""), "")
     made = {f"{MADE}skip": why, f"{MADE}{role}": slot}
     answers = answers.mask(is_empty, "").assign(**made)[~is_blank.all(axis=1)]
-    return _beside(columns, answers, (name for own in slots.values() for name in own.values()))
+    return _beside(columns, answers, filling(slots))
+
+
+def filling(slots: Slots) -> list[str]:
+    return [name for own in slots.values() for name in own.values()]
 
 
 def from_slots(columns: Columns, slots: Slots, who: str, options: ReadOptions) -> Columns:
@@ -65,16 +70,14 @@ def _beside(columns: Columns, answers: pd.DataFrame, used: Iterable[str]) -> Col
     """Answers, indexed by the position of their row, beside its other cells."""
     rest = columns.table.drop(columns=list(used))
     renamed = {name: f"{name}_gold" for name in rest.columns.intersection(answers.columns)}
+    taken = {role: renamed.get(name, name) for role, name in columns.taken.items() if name in rest}
     # A row with no answers stays, so that it is accounted for.
     unanswered = pd.DataFrame(index=np.setdiff1d(np.arange(len(rest)), answers.index))
     answers = pd.concat([answers, unanswered]).fillna("").sort_index(kind="stable")
     rest = rest.rename(columns=renamed).iloc[answers.index]
     table = pd.concat([rest, answers.set_axis(rest.index)], axis=1)
     result = Columns(columns.file, table)
-    result.taken = {
-        role: renamed.get(n, n) for role, n in columns.taken.items() if n in rest or n in renamed
-    }
-    result.taken |= {name.removeprefix(MADE): name for name in answers if name.startswith(MADE)}
+    result.taken = taken | {n.removeprefix(MADE): n for n in answers if n.startswith(MADE)}
     result.per_vote = answers.columns.tolist()
     return result
 
@@ -215,12 +218,15 @@ def from_lists(columns: Columns, options: ReadOptions) -> Columns | None:
     if options.format == "lists":
         votes = [name for name in map(probe.resolve, wanted) if name] or votes or list(sampled)[:1]
     beside = [name for name in sampled if any(runs_beside(name, one) for one in voters or votes)]
-    if not (chosen := beside if voters else list(dict.fromkeys([*votes, *beside]))):
+    # An object in a list may be a text with its own list of votes.
+    fields = {name: chain(*lists) for name, lists in sampled.items() if name != origin[name]}
+    inner = [name for name, cells in fields.items() if any(one[:1] == "[" for one in cells)]
+    if not (chosen := beside if voters else [*votes, *beside] or inner):
         return None
     if any(columns.resolve(name) not in (None, *map(origin.get, chosen)) for name in wanted):
         return None
     rivals = [name for name in columns.usual("annotator") if name not in chosen]
-    if not (voters or wanted or options.format) and (options.annotator or rivals):
+    if votes and not (voters or wanted or options.format) and (options.annotator or rivals):
         problem = f"{columns.file}: {quoted(votes[0])} seems to list several people's votes."
         raise Doubt(problem, [{"label": votes[0]}, {"format": "long"}])
     used = {name: mark for name, mark, own in found if own.keys() & set(chosen)}
@@ -239,6 +245,6 @@ def from_lists(columns: Columns, options: ReadOptions) -> Columns | None:
     }
     rows = np.arange(len(most)).repeat(most)
     result = _beside(columns, pd.DataFrame(flat, rows, dtype=str), used)
-    # An entry may be a text with its own list of votes.
     is_nested = not voters and any(result.mostly(name, r"\[.*") for name in flat)
-    return (is_nested and from_lists(result, options.model_copy(update={"format": None}))) or result
+    inside = is_nested and from_lists(result, options.model_copy(update={"format": None}))
+    return inside or (result if voters or votes else None)

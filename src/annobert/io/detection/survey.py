@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from annobert.errors import quoted
 from annobert.io import names
 from annobert.io.detection.columns import Columns
 from annobert.io.detection.reshaping import MADE, Slots, stacked
@@ -36,7 +37,16 @@ def from_survey(columns: Columns, options: ReadOptions) -> Columns | None:
     found = [n for n in found if len(columns.distinct(n)) > 0.9 * len(columns.table)]
     if columns.taken.setdefault("annotator", [*found, _ROW][0]) == _ROW:
         columns.table = columns.table.assign(**{_ROW: "row " + columns.table.index.astype(str)})
-    return stacked(columns, slots, "text", options)
+    result = stacked(columns, slots, "text", options)
+    # Rows that share a value, and never a text, may be one person's responses to several blocks.
+    rest = [n for n in result.free if n not in result.per_vote and not names.is_attribute(n)]
+    rest = [n for n in rest if len(result.distinct(n)) <= 0.75 * len(columns.table)]
+    shared = list(filter(result.tells_apart, rest))
+    if shared and not options.annotator and options.annotator_from == "column":
+        problem = f"{columns.file}: rows with the same {quoted(shared[0])} may be one person's."
+        ways = [{"annotator": name} for name in (*shared[:3], *found[:1])]
+        raise Doubt(problem, [*ways, {"annotator_from": "none"}])
+    return result
 
 
 def _slots(columns: Columns, titles: list[str]) -> Slots:

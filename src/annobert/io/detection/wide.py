@@ -10,7 +10,7 @@ from annobert.errors import listed
 from annobert.io import names
 from annobert.io.detection.answers import answer_columns, one_hot_sets
 from annobert.io.detection.columns import NUMBER, ROWS_TO_TELL, Columns
-from annobert.io.detection.reshaping import WHOLE, Slots
+from annobert.io.detection.reshaping import WHOLE, Slots, filling
 from annobert.io.doubt import Doubt, Way
 from annobert.io.read_options import ReadOptions
 
@@ -86,9 +86,8 @@ def _as_tallies(columns: Columns, asked: list[str]) -> Way:
     """Whole numbers that are often nought, out of the most that any has."""
     numbers = np.column_stack([columns.numbers(name) for name in asked])
     may_count = np.all(numbers % 1 == 0) and numbers.min() == 0 and (numbers == 0).mean() > 0.5
-    return (
-        {"counts": asked, "out_of": f"{numbers.max():g}"} if may_count and numbers.max() > 1 else {}
-    )
+    most = numbers.max()
+    return {"counts": asked, "out_of": f"{most:g}"} if may_count and most > 1 else {}
 
 
 def class_counted(name: str) -> str:
@@ -141,16 +140,13 @@ def find_people(columns: Columns, options: ReadOptions) -> list[str]:
     is_patchy = np.mean([columns.codes(name) < 0 for name in voted]) > 0.1
     has_sign = is_series or is_patchy or named or _in_words(said) or agreement >= _COPIES
     is_whole = all(2 * len(columns.answers(name)) > len(said) for name in voted)
-    is_sure = (is_alike and has_sign and (is_whole or rows < _ROWS_FOR_RATES)) or (
-        is_series and rows < _ROWS_FOR_RATES
-    )
+    is_sure = is_alike and has_sign and (is_whole or rows < _ROWS_FOR_RATES)
+    is_sure = is_sure or (is_series and rows < _ROWS_FOR_RATES)
     has_slots = bool(find_slots(columns, options, is_told=True)[0])
     # Beside `rater_1` and `rater_2`, a column with another kind of name may be anything.
-    is_mixed = (
-        any(names.OF_VOTES.intersection(names.words(name)) for name in named) or len(families) > 1
-    )
+    is_mixed = any(names.OF_VOTES.intersection(names.words(name)) for name in named)
     is_mixed = is_mixed or has_slots or not all(_follows(columns, name, voted) for name in stated)
-    if is_sure and not (are_categories or is_mixed or is_apart):
+    if is_sure and not (are_categories or is_mixed or is_apart or families[1:]):
         return people
     ways: list[Way] = [{"annotator_columns": n} for n in (people, named, *families[:2]) if n[1:]]
     is_likelier = (is_alike or named[1:] or _in_words(said)) and not (are_categories or is_apart)
@@ -216,7 +212,9 @@ def find_slots(columns: Columns, options: ReadOptions, *, is_told: bool) -> tupl
             continue
         slots = {t: {f: own[s] for f, own in grid.items() if s in own} for s, t in titles.items()}
         slots = {title: own for title, own in slots.items() if own}
-        every = [name for own in slots.values() for name in own.values()]
+        if options.annotator_columns and slots.keys() >= set(options.annotator_columns):
+            return {name: slots[name] for name in options.annotator_columns}, who
+        every = filling(slots)
         is_one_family = not columns.families(every)[1:]
         if who in grid and not (found and is_one_family):
             return slots, who
@@ -224,13 +222,19 @@ def find_slots(columns: Columns, options: ReadOptions, *, is_told: bool) -> tupl
         are_asked = all(map(names.is_category, grid)) and not any(map(names.is_category, slots))
         is_named = are_asked or all(one.isdigit() or names.is_person(one) for one in slots)
         # `expert_1` beside `crowd_1` is one question, and so is `label_1` unless more is asked for.
-        is_wide = not options.questions and any(
-            names.key(field) in names.OF_VOTES for field in grid
-        )
+        is_wide = not (options.questions or names.OF_VOTES.isdisjoint(map(names.key, grid)))
         is_wide |= is_one_family and not are_asked and _is_alike(columns, every)
         is_sure = (is_named or alike > 0.5) and not (is_wide or any(map(names.is_category, slots)))
         found.append((bool(is_sure) and not columns.usual("annotator"), alike + is_named, slots))
     is_sure, _, slots = max(found, key=lambda one: one[:2], default=(False, 0, {}))
+    for *_, wider in found if is_sure and not options.annotator_columns else ():
+        # Somebody whose name follows another pattern may have answered the same questions.
+        wider = {slot: own for slot, own in wider.items() if closed & set(own.values())}
+        wider = {slot: own for slot, own in wider.items() if names.key(slot) not in names.KNOWN}
+        theirs, ours = ({frozenset(own.values()) for own in one.values()} for one in (wider, slots))
+        if theirs > ours:
+            problem = f"{columns.file}: the annotators could be {listed(wider)}, or only some."
+            raise Doubt(problem, ({"annotator_columns": list(own)} for own in (wider, slots)))
     return slots if is_sure or is_told else {}, ""
 
 

@@ -12,13 +12,12 @@ from annobert.data.cells import cell
 from annobert.data.splits import SPLIT_NAMES
 from annobert.errors import AnnoBERTError, listed
 from annobert.io import names
-from annobert.io.sources.source import Record, Source, check_depth, too_deep
+from annobert.io.sources.source import Record, Source, checked, too_deep
 from annobert.support import console
 
 # Numbers stay as they were typed, so that a long id loses no digit.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 _NOT_SPACE = re.compile(r"\S")
-_TEXT_NAMES = frozenset().union(*names.USUAL["text"])
 
 
 def read_json(name: str, content: str) -> Source:
@@ -83,7 +82,7 @@ def _wrapped_records(name: str, document: Record) -> list[Record]:
     lists = {n: v for n, v in document.items() if isinstance(v, list) and v and type(v[0]) is dict}
     # Some tools keep a record's text inside `data` or `fields`.
     own = {names.key(n) for n in document if n not in lists}
-    if not lists or own & (_TEXT_NAMES | {"data", "fields"}):
+    if not lists or own & (names.TEXTS | {"data", "fields"}):
         return []
     fields = max(lists.values(), key=lambda records: len(str(records)))[0].keys()
     alike = [n for n in lists if 2 * len(fields & lists[n][0].keys()) > len(fields)]
@@ -97,14 +96,10 @@ def _wrapped_records(name: str, document: Record) -> list[Record]:
 def from_records(name: str, unit: str, records: dict[int, Any]) -> Source:
     source = Source(name, unit)
     for row, record in records.items():
-        if not isinstance(record, str | dict):
-            example = '{"text": "...", "label": "..."}'
-            raise AnnoBERTError(f"{source.place(row)} is not an object such as {example}.")
-        check_depth([record], source.place(row))
-        if record:
-            source.records[row] = {"text": record} if isinstance(record, str) else record
-        else:
+        if record in (None, "", {}):
             source.passed_over[row] = "blank"
+        else:
+            source.records[row] = checked(record, source.place(row))
     return source
 
 

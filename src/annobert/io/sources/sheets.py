@@ -170,7 +170,8 @@ def _header(top: Sequence[Row], at: int, named: Sequence[str]) -> tuple[list[str
         has_ids = any('"ImportId"' in value for row in below[1:2] for value in row)
         pairs = zip(titles, below[0], strict=True)
         worded = [own if below[0].count(own) == 1 else f"{code} - {own}" for code, own in pairs]
-        return worded, at + 2 + has_ids
+        kept = [code if code in named else own for code, own in zip(titles, worded, strict=True)]
+        return kept, at + 2 + has_ids
     # Titles repeat under the merged cells of the row above, which may have each rater's name.
     if at and (twice := {one for one in titles if one and titles.count(one) > 1}):
         merged = [one.strip() or None for one in (*top[at - 1], *[""] * len(titles))]
@@ -178,11 +179,13 @@ def _header(top: Sequence[Row], at: int, named: Sequence[str]) -> tuple[list[str
         both = [f"{t} ({who})" if t in twice else t for t, who in zip(titles, above, strict=False)]
         if all(both.count(one) == 1 for one in both if one):
             return both, at + 1
-    # A short row is data if it has a sentence, and a list or a label that recurs below it.
-    again = (sum(row[n : n + 1] == [one] for row in below) for n, one in enumerate(titles) if one)
-    is_data = len(titles) < 6 and max(map(len, titles)) > 25 and not known_names(titles, named)
-    has_label = max(again, default=0) > 3 or any(re.fullmatch(r"\[.+[, ].+\]", t) for t in titles)
-    if is_data and has_label and titles not in below:
+    # A short row is data if it has a list or a measure, or a sentence beside an id or a label.
+    under = [[row[n] for row in below if row[n:]] for n in range(len(titles))]
+    has_value = any(re.fullmatch(r"\[.+[, ].+\]|-?\d+\.\d\d+", one) for one in titles)
+    has_id = titles[0].isdigit() and len(set(filter(str.isdigit, under[0]))) == len(under[0])
+    has_label = any(own.count(one) > 3 for one, own in zip(titles, under, strict=True) if one)
+    is_data = has_value or (max(map(len, titles)) > 25 and (has_id or has_label))
+    if is_data and len(titles) < 6 and not known_names(titles, named) and titles not in below:
         return [f"column {n + 1}" for n in range(len(titles))], at
     return titles, at + 1
 

@@ -78,8 +78,11 @@ def flatten(record: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     return flat
 
 
-def check_depth(value: Any, place: str) -> None:
-    level = [value]
+def checked(record: Any, place: str) -> Record:
+    """A JSON value as a record, if it is an object or a text and is not nested too deeply."""
+    if not isinstance(record, str | dict | None):
+        raise AnnoBERTError(f'{place} is not an object such as {{"text": "..."}}.')
+    level: list[Any] = [[record]]
     for _ in range(limits.JSON_DEPTH + 1):
         level = [
             child
@@ -88,7 +91,7 @@ def check_depth(value: Any, place: str) -> None:
             if isinstance(child, dict | list)
         ]
         if not level:
-            return
+            return record if isinstance(record, dict) else {"text": record}
     raise too_deep(place)
 
 

@@ -19,6 +19,7 @@ STANDARD_INPUT = "-"
 COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zst", ".zstd")
 # How much of a stream can be looked at before it is read.
 PEEK_BYTES = 2**19
+_DAMAGED = (EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, gzip.BadGzipFile)
 
 
 class _Zstandard(io.RawIOBase):
@@ -86,13 +87,7 @@ def open_stream(path: Path) -> Iterator[tuple[Any, Callable[[], float | None]]]:
                 io.BufferedReader(_Filling(unpack(stream)), PEEK_BYTES) if unpack else stream,
                 lambda: file.tell() / size if size else None,
             )
-        except (
-            EOFError,
-            zlib.error,
-            lzma.LZMAError,
-            zstandard.ZstdError,
-            gzip.BadGzipFile,
-        ) as error:
+        except _DAMAGED as error:
             raise AnnoBERTError(
                 f"{path} is damaged or cut short: {error}. Fetch it again."
             ) from error
