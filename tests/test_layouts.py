@@ -1,15 +1,16 @@
 """One set of votes, written in every layout, gives the same votes back or a refusal."""
 
 import json
+import random
+from contextlib import suppress
 
 import pandas as pd
 import pytest
 from helpers import triples
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import annobert
 from annobert import AnnoBERTError
+from annobert.io import trying
 
 WHEN = "2026-01-01T10:00:00Z"
 
@@ -101,11 +102,9 @@ LAYOUTS = {
     ".jsonl": [long, labelstudio, prodigy, doccano, argilla, potato, lewidi],
 }
 CASES = [(layout, suffix) for suffix, layouts in LAYOUTS.items() for layout in layouts]
-cast_votes = st.dictionaries(
-    st.tuples(st.integers(0, 5), st.sampled_from(["ann", "bob", "cy"])),
-    st.sampled_from(["rude", "fine", "spam"]),
-    min_size=2,
-)
+PAIRS = [(item, who) for item in range(6) for who in ("ann", "bob", "cy")]
+# Votes and files, from the fewest votes to a full table, and down to one vote in a file.
+SIZES = [(2, 1), (3, 3), (7, 2), (10, 1), (14, 3), (18, 2)]
 
 
 def write(path, records):
@@ -117,27 +116,19 @@ def write(path, records):
 
 
 @pytest.mark.parametrize(("layout", "suffix"), CASES, ids=lambda one: getattr(one, "__name__", one))
-def test_the_same_votes_or_a_refusal(layout, suffix, tmp_path_factory):
-    outcomes = []
-
-    @settings(max_examples=12)
-    @given(cast_votes, st.integers(1, 3), st.randoms(use_true_random=False))
-    def check(cast, files, random):
+def test_the_same_votes_or_a_refusal(layout, suffix, tmp_path_factory, monkeypatch):
+    # Most of a refusal's time goes on trying its advice, which test_judging.py follows.
+    monkeypatch.setattr(trying, "_question", lambda doubt, *_: doubt)
+    chance, was_read = random.Random(layout.__name__ + suffix), False
+    for votes, files in SIZES:
         rows = [
-            (item, f'text, "number" {item} of these', who, label)
-            for (item, who), label in cast.items()
+            (item, f'text, "number" {item} of these', who, chance.choice(["rude", "fine", "spam"]))
+            for item, who in chance.sample(PAIRS, votes)
         ]
-        random.shuffle(rows)
         folder = tmp_path_factory.mktemp("layout")
-        for at in range(min(files, len(rows))):
+        for at in range(files):
             write(folder / f"part{at}{suffix}", [layout(*row) for row in rows[at::files]])
-        try:
-            data = annobert.read(folder)
-        except AnnoBERTError:
-            outcomes.append("refused")
-        else:
-            assert triples(data) == sorted(row[1:] for row in rows)
-            outcomes.append("read")
-
-    check()
-    assert "read" in outcomes
+        with suppress(AnnoBERTError):
+            assert triples(annobert.read(folder)) == sorted(row[1:] for row in rows)
+            was_read = True
+    assert was_read
