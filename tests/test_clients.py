@@ -5,7 +5,10 @@ import random
 import re
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import openai
 import pytest
@@ -112,6 +115,17 @@ def test_openais_categories_and_an_image_beside_text(server):
     image = {"type": "image_url", "image_url": {"url": "data:,"}}
     (both,) = create(input=[{"type": "text", "text": INSULT}, image]).results
     assert both.flagged and both.unchecked_input_types == ["image"]
+    with pytest.raises(openai.BadRequestError, match="only text"):
+        create(input=[{"type": "text", "text": " "}, image])
+
+
+def test_a_connection_outlasts_a_quiet_spell(server):
+    """Google's client does not reconnect if the server has hung up."""
+    with closing(HTTPConnection(server.removeprefix("http://"))) as connection:
+        for pause in (5.5, 0):
+            connection.request("GET", "/health")
+            assert connection.getresponse().read()
+            time.sleep(pause)
 
 
 def test_workers_share_one_version_one_set_of_metrics_and_one_file(jury, tmp_path):

@@ -39,7 +39,7 @@ class ModerationRequest(BaseModel):
         if not self.parts:
             return [self.input] if isinstance(self.input, str) else list(map(str, self.input))
         texts = [part.text for part in self.parts if part.type == "text" and part.text is not None]
-        if not texts:
+        if not texts or (len(texts) < len(self.parts) and not "".join(texts).strip()):
             raise Refusal(400, "This server reads only text, and the input has none.")
         return ["\n".join(texts)]
 

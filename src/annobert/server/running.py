@@ -9,6 +9,8 @@ from fastapi import FastAPI
 from annobert.errors import AnnoBERTError
 from annobert.support import console
 
+# Google's client fails on a connection that was closed while idle, and bots idle for hours.
+_SECONDS_KEPT_ALIVE = 7 * 24 * 3600
 _SECONDS_TO_FINISH = 60
 
 
@@ -47,6 +49,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         access_log=False,
         log_level="warning",
         ws="none",
+        timeout_keep_alive=_SECONDS_KEPT_ALIVE,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     uvicorn.Server(config).run([listener])
