@@ -17,6 +17,8 @@ from annobert.core.model import predictor_of
 from annobert.demo import sample_votes
 from annobert.models.jury.export import exporting
 from annobert.models.jury.export.small import sample_to_fit
+from annobert.models.jury.run.screen import Screen
+from annobert.ready import ready_folders
 from annobert.text.tokens import Tokens
 
 
@@ -147,20 +149,32 @@ def test_a_small_export_reports_what_it_did_on_texts_it_was_not_fitted_to(small,
     assert f"On {trial.texts} held-out texts" in (folder / "README.md").read_text()
 
 
-def test_a_screen_fitted_to_harmless_texts_warns_and_still_reads_insults(
-    jury_folder, sample, cli, tmp_path
-):
-    kinds = sample_votes().groupby("kind")["text"].unique()
-    (tmp_path / "plain.txt").write_text("\n".join(kinds["plain"]))
-    flags = ["--small", "--int8", "--out", tmp_path / "m"]
-    assert "--texts" in cli("export", jury_folder, *flags, status=2).err
-    err = cli("export", jury_folder, *flags, "--texts", tmp_path / "plain.txt").err
-    assert "too few to show" in err and "times as fast" in err
-    ours, theirs = (
-        annobert.load(one).predict(kinds["insulting"])["label"].eq("rude")
-        for one in (tmp_path / "m", jury_folder)
+def test_no_screen_is_fitted_to_texts_that_are_all_harmless(jury_folder, cli, tmp_path):
+    (tmp_path / "plain.txt").write_text("\n".join(sample_votes().query("kind == 'plain'")["text"]))
+    command = ["export", jury_folder, "--small", "--int8", "--out", tmp_path / "m"]
+    assert "--texts" in cli(*command, status=2).err
+    assert (
+        "Add more texts that it flags"
+        in cli(*command, "--texts", tmp_path / "plain.txt", status=2).err
     )
-    assert ours[theirs].mean() > 0.9
+    assert not (tmp_path / "m").exists()
+
+
+def test_lowering_a_small_exports_threshold_says_that_the_screen_is_outdated(small, sample, said):
+    annobert.calibrate(small[2], sample.items["text"].tolist(), flag_share=0.01)
+    assert "screen" not in said()
+    annobert.calibrate(small[2], sample.items["text"].tolist(), flag_share=0.9)
+    assert "screen was fitted to higher thresholds" in said()
+
+
+def test_a_guarded_screen_takes_for_plain_what_both_do(small, sample):
+    reader = predictor_of(small[2]).backend.reader
+    own, texts = reader.screen, sample.items["text"].tolist()
+    other = Screen.read(ready_folders()["builtin:moderation-en"])
+    windows = [each[0] for each in reader.inputs.windows(texts, [""] * len(texts))]
+    ours, theirs, both = (one.estimate(windows) for one in (own, other, own.guarded_by(other)))
+    assert (ours[1] != theirs[1]).any() and (both[1] == ours[1] & theirs[1]).all()
+    np.testing.assert_allclose(both[0], ours[0], atol=1e-6)
 
 
 def test_a_screen_never_answers_for_a_text_with_a_context(small):

@@ -14,6 +14,7 @@ import annobert
 from annobert import AnnoBERTError
 from annobert.core.model import predictor_of
 from annobert.demo import sample_votes
+from annobert.models.jury.export.screen_fitting import _shipped_cuts
 from annobert.models.jury.run.screen import Screen
 from annobert.ready import CARD, ready_folders
 
@@ -83,13 +84,31 @@ def test_the_english_models_small_export_needs_no_texts_until_it_is_changed(read
             annobert.export(changed, tmp_path / "other", small=True)
 
 
-def test_a_users_texts_refine_the_screen_and_lose_none_of_its_gain(ready, tmp_path):
-    refined = annobert.export(ready, tmp_path / "m", int8=True, small=True, texts=COMMENTS)
-    ours = predictor_of(refined).backend.reader.screen
+def test_a_small_export_keeps_the_flags_of_questions_that_the_users_texts_lack(ready, tmp_path):
+    distress = [
+        f"I {words}."
+        for words in (
+            *("am thinking about suicide", "am going to end my life", "want to end it all tonight"),
+            *("keep thinking about hurting myself", "don't want to live anymore"),
+        )
+    ]
+    adapted = annobert.adapt(ready, decisions(60), keep_questions=True)
+    assert adapted["self_harm"].predict(distress)["label"].eq("yes").all()
+    small = annobert.export(adapted, tmp_path / "m", int8=True, small=True, texts=COMMENTS)
+    assert small["self_harm"].predict(distress)["label"].eq("yes").all()
+    reader = predictor_of(small).backend.reader
+    windows = [own[0] for own in reader.inputs.windows(COMMENTS["plain"].tolist(), [""] * 130)]
+    assert reader.screen.estimate(windows)[1].mean() > 0.2
+
+
+def test_a_lower_threshold_lowers_the_shipped_cut_and_other_questions_borrow_none():
     shipped = Screen.read(ready_folders()["builtin:moderation-en"])
-    is_unflagged = ready.predict(COMMENTS).filter(like="label").ne("yes").all().to_numpy()
-    assert is_unflagged.any() and (ours.cut == shipped.cut)[is_unflagged].all()
-    assert (ours.cut != shipped.cut).any() and (ours.to_margins == shipped.to_margins).all()
+    margins = shipped.word_margins[:, [8, 3, 0]] + [1.5, -1, 0]
+    np.random.default_rng(0).shuffle(margins[:, 2])
+    assert _shipped_cuts(margins, shipped) == {
+        0: (8, pytest.approx(shipped.cut[8] - 1.5)),
+        1: (3, pytest.approx(shipped.cut[3])),
+    }
 
 
 def test_int8_stays_near_an_encoder_whose_few_channels_are_huge(ready, tmp_path):

@@ -8,7 +8,7 @@ import typer
 
 import annobert
 from annobert import limits
-from annobert.cli.flags import ModelOut, ModelPath, Overwrite, with_flags
+from annobert.cli.flags import ModelOut, ModelPath, Overwrite, QuestionFlag, load_model, with_flags
 from annobert.io.read_options import TextOptions
 from annobert.support import console
 
@@ -27,6 +27,7 @@ def export(
     texts: Annotated[
         Path | None, typer.Option(help="Texts to check it on, and to fit --small to. No labels.")
     ] = None,
+    question: QuestionFlag = None,
     overwrite: Overwrite = False,
     reading: dict[str, Any],
 ) -> None:
@@ -43,6 +44,6 @@ def export(
             if len(own) == 2 * wanted:
                 own, step = own[::2], 2 * step
     annobert.export(
-        annobert.load(model), out, int8=int8, small=small, texts=own, overwrite=overwrite
+        load_model(model, question), out, int8=int8, small=small, texts=own, overwrite=overwrite
     )
     console.note(f"Saved the export in {out}.")

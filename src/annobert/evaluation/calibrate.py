@@ -140,6 +140,15 @@ def at_flag_shares(model: Model, texts: Sequence[str], request: Request) -> Mode
 
 
 def _with_manifest(predictor: Predictor, manifest: Manifest) -> Model:
+    pairs = zip(predictor.manifest.questions, manifest.questions, strict=True)
+    if manifest.small and any(
+        new.scale == old.scale and (new.rule.threshold or 0.5) < (old.rule.threshold or 0.5)
+        for old, new in pairs
+    ):
+        console.warn(
+            "This small export's screen was fitted to higher thresholds, so it will lose more "
+            "flags. Calibrate the model that it came from, and export that again."
+        )
     return Model(replace(predictor, manifest=manifest, origin=None))
 
 

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
+from scipy.stats import spearmanr
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from annobert.core.contract import Panel
 from annobert.core.predictor import Predictor
-from annobert.errors import counted
+from annobert.errors import AnnoBERTError, counted, listed, option
 from annobert.models.jury.run.backend import jury_of
 from annobert.models.jury.run.jurors import WindowFeatures
 from annobert.models.jury.run.screen import Screen, in_runs, must_be_read, word_summaries, words_of
@@ -30,6 +31,10 @@ _FOLDS = 5
 _INNOCENT_USES = 3
 # The words' margins are few, and say most, so the ridge penalty is lighter on them.
 _MARGIN_GAIN = 8
+_FEWEST_FLAGS = 10
+# Two questions are the same if they rank the vocabulary this much alike.
+_SAME_QUESTION = 0.98
+_WORDS_NEAR_A_THRESHOLD = 20
 
 
 class _Verdicts(NamedTuple):
@@ -84,52 +89,67 @@ class _Judge:
 
 
 def fit_screen(
-    predictor: Predictor, exported: Reader, texts: Sequence[str], word_vectors: NDArray[np.int8]
+    predictor: Predictor,
+    exported: Reader,
+    texts: Sequence[str],
+    word_vectors: NDArray[np.int8],
+    shipped: Screen | None = None,
 ) -> Screen:
-    """`exported` answers as the predictor's own reader does, and sooner."""
+    """`exported` answers as the predictor's own reader does, and sooner.
+
+    Users' texts seldom hold enough threats or self-harm to fit a screen to. So the `shipped` one,
+    which has seen a whole corpus, goes on guarding any such question that it knows.
+    """
     by_text = exported.inputs.windows(texts, [""] * len(texts))
     windows = list(chain.from_iterable(by_text))
     console.note(f"Asking the model about {counted(len(texts), 'text')}, and each word it knows.")
     features = exported.run(windows)
     judge = _Judge(predictor, features)
-    word_margins = _word_margins(jury_of(predictor, "exported").reader, judge, len(word_vectors))
+    word_margins = _word_margins(exported, judge, len(word_vectors))
     summaries = np.vstack(
         [word_summaries(windows[run], word_margins, word_vectors) for run in in_runs(windows)]
     )
     verdicts, questions = judge.verdicts(features), len(predictor.names)
+    flags = verdicts.is_flagged.sum(axis=0)
+    known = _shipped_cuts(word_margins, shipped) if shipped else {}
+    guarded = {at: cut for at, cut in known.items() if _MISSED * (flags[at] + 1) < 1}
+    few = set(np.flatnonzero(flags < _FEWEST_FLAGS)) - set(guarded)
+    if rare := [predictor.names[at] for at in sorted(few)]:
+        raise AnnoBERTError(
+            f"The model flags under {_FEWEST_FLAGS} of these texts for {listed(rare, 20)}, so a "
+            "screen could miss most such texts. Add more texts that it flags, export another "
+            f"question alone, or leave out {option('small', True)}."
+        )
     of_text = np.repeat(np.arange(len(texts)), [len(own) for own in by_text])
     targets = np.hstack([verdicts.margins, features.reshape(len(windows), -1)])
     weights, out_of_fold = _regress(summaries, targets, of_text, questions)
     is_suspect = _suspect_words(word_margins, windows, verdicts.is_flagged.sum(axis=1) > 0)
     cut = _cuts(out_of_fold, must_be_read(windows, is_suspect), verdicts)
     to_features = weights[:, questions:].reshape(-1, *features.shape[1:])
-    return Screen(word_margins, word_vectors, is_suspect, weights[:, :questions], to_features, cut)
+    cut[list(guarded)] = 0
+    own = Screen(word_margins, word_vectors, is_suspect, weights[:, :questions], to_features, cut)
+    if not (shipped and guarded):
+        return own
+    places, cuts = map(np.array, zip(*guarded.values(), strict=True))
+    return own.guarded_by(replace(shipped, to_margins=shipped.to_margins[:, places], cut=cuts))
 
 
-def refined_screen(
-    predictor: Predictor, exported: Reader, texts: Sequence[str], screen: Screen
-) -> Screen:
-    """A shipped screen knows the rare questions from a whole corpus, so only its cuts move."""
-    windows = list(chain.from_iterable(exported.inputs.windows(texts, [""] * len(texts))))
-    console.note(f"Asking the model about {counted(len(texts), 'text')}.")
-    features = exported.run(windows)
-    is_flagged = _Judge(predictor, features).flags(features)
-    is_suspect = screen.is_suspect & _suspect_words(
-        screen.word_margins, windows, is_flagged.sum(axis=1) > 0
-    )
-    estimates = np.vstack(
-        [screen.summaries(windows[run]) @ screen.to_margins for run in in_runs(windows)]
-    )
-    estimates[must_be_read(windows, is_suspect)] = np.inf
-    cuts = screen.cut.copy()
-    for at in range(len(cuts)):
-        flagged = np.sort(estimates[is_flagged[:, at], at])
-        if rank := int(_MISSED * (len(flagged) + 1)):
-            cuts[at] = min(flagged[rank - 1], 0)
-        elif len(flagged) > 1:
-            # These are too few to show that a higher cut is safe, but may show that this is not.
-            cuts[at] = min(cuts[at], flagged[max(int(_MOST_MISSED * len(flagged)), 1)])
-    return replace(screen, is_suspect=is_suspect, cut=cuts)
+def _shipped_cuts(word_margins: Floats, shipped: Screen) -> dict[int, tuple[int, float]]:
+    """For each question that is one of the shipped screen's, its place there and its cut.
+
+    They are told by their words' margins, since adapting and calibrating change names and
+    thresholds. A lower threshold lowers the cut as far.
+    """
+    if len(word_margins) != len(shipped.word_margins):
+        return {}
+    count, found = word_margins.shape[1], {}
+    likeness = np.nan_to_num(spearmanr(word_margins, shipped.word_margins)[0][:count, count:])
+    for at in np.flatnonzero(likeness.max(axis=1) > _SAME_QUESTION).tolist():
+        same = int(likeness[at].argmax())
+        near = np.argsort(np.abs(word_margins[:, at]))[:_WORDS_NEAR_A_THRESHOLD]
+        shift = np.median(shipped.word_margins[near, same] - word_margins[near, at])
+        found[at] = same, float(shipped.cut[same] + min(shift, 0))
+    return found
 
 
 def _word_margins(reader: Reader, judge: _Judge, words: int) -> Floats:
@@ -164,11 +184,6 @@ def _regress(
 
 def _cuts(estimates: Floats, is_read: Bools, verdicts: _Verdicts) -> Floats:
     """For each question, a conformal quantile of the estimates on the windows that it flags."""
-    if _MISSED * ((flags := verdicts.is_flagged.any(axis=1).sum()) + 1) < 1:
-        console.warn(
-            f"The model flags only {counted(flags, 'passage')} of these texts, too few to "
-            f"show what a small export would miss. Give texts with {1 / _MISSED:.0f} flags or more."
-        )
     errors = np.sqrt(np.mean((estimates - verdicts.margins) ** 2, axis=0))
     cuts = np.zeros(len(errors))
     for at in range(len(cuts)):

@@ -34,8 +34,8 @@ def sample_to_fit(texts: Sequence[str]) -> list[str]:
     distinct = sorted({text for text in texts if text.strip()})
     if len(distinct) < _FEWEST_TEXTS:
         raise AnnoBERTError(
-            f"A small export is fitted to the model's answers on texts like those it will meet, "
-            f"and there are {counted(len(distinct), 'different text')}. Give some thousands with "
+            f"A small export of this model is fitted to its answers on texts like those it will "
+            f"meet, and has {counted(len(distinct), 'different text')}. Give some thousands with "
             f"{option('texts')}. They need no labels."
         )
     order = np.random.default_rng(0).permutation(len(distinct))[: limits.SCREEN_TEXTS]
@@ -64,17 +64,15 @@ def _shipped_screen() -> Screen:
 def made_small(
     full: Predictor, exported: Predictor, texts: list[str], vectors: NDArray[np.int8] | None = None
 ) -> Predictor:
-    from annobert.models.jury.export.screen_fitting import fit_screen, refined_screen
+    from annobert.models.jury.export.screen_fitting import fit_screen
 
     if full.manifest.uses_context:
         console.warn("The screen cannot weigh a context, so only texts with none are quicker.")
     count = min(round(_HELD_OUT_SHARE * len(texts)), _MOST_HELD_OUT)
     reader = jury_of(exported, "exported").reader
-    if vectors is None and has_a_screen(full):
-        screen = refined_screen(full, reader, texts[count:], _shipped_screen())
-    else:
-        vectors = _word_vectors(full) if vectors is None else vectors
-        screen = fit_screen(full, reader, texts[count:], vectors)
+    # Only the recipe gives vectors, and it is making the screen that ships.
+    sources = (_word_vectors(full), _shipped_screen()) if vectors is None else (vectors, None)
+    screen = fit_screen(full, reader, texts[count:], *sources)
     small = _screened(exported, screen)
     return _with_trial(small, _tried(full, small, texts[:count]))
 

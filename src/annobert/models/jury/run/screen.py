@@ -80,13 +80,35 @@ class Screen:
         arrays = {name: np.ascontiguousarray(one) for name, one in asdict(self).items()}
         save_file(arrays, folder / SCREEN_FILE)
 
-    def summaries(self, windows: Sequence[Tokens]) -> Floats:
-        summaries = word_summaries(windows, self.word_margins, self.word_vectors)
-        return np.column_stack([summaries, np.ones(len(windows))])
+    def guarded_by(self, other: "Screen") -> "Screen":
+        """One screen that takes a window for plain only where both do, with this one's features."""
+
+        def maps(screen: Screen, weights: Floats) -> list[Floats]:
+            """The weights on each part of a summary, and on the constant."""
+            margins, vectors = screen.word_margins.shape[1], screen.word_vectors.shape[1]
+            return np.split(weights, np.cumsum([margins] * 3 + [1, vectors, vectors]))
+
+        def joined(ours: Floats, theirs: Floats) -> Floats:
+            ours = np.pad(ours, ((0, 0), (0, theirs.shape[1])))
+            theirs = np.pad(theirs, ((0, 0), (ours.shape[1] - theirs.shape[1], 0)))
+            pairs = enumerate(zip(maps(self, ours), maps(other, theirs), strict=True))
+            # The two share the number of words and the constant.
+            return np.vstack([sum(pair) if at in (3, 6) else np.vstack(pair) for at, pair in pairs])
+
+        features = self.to_features.reshape(len(self.to_features), -1)
+        return Screen(
+            np.hstack([self.word_margins, other.word_margins]),
+            np.hstack([self.word_vectors, other.word_vectors]),
+            self.is_suspect | other.is_suspect,
+            joined(self.to_margins, other.to_margins),
+            joined(features, other.to_margins[:, :0]).reshape(-1, *self.to_features.shape[1:]),
+            np.append(self.cut, other.cut),
+        )
 
     def estimate(self, windows: Sequence[Tokens]) -> tuple[Floats, Bools]:
         """Each window's features, and whether it is plain enough for them to stand."""
-        summaries = self.summaries(windows)
+        summaries = word_summaries(windows, self.word_margins, self.word_vectors)
+        summaries = np.column_stack([summaries, np.ones(len(windows))])
         is_low = (summaries @ self.to_margins < self.cut).all(axis=1)
         is_plain = is_low & ~must_be_read(windows, self.is_suspect)
         return np.tensordot(summaries, self.to_features, 1), is_plain
