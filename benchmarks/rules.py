@@ -25,6 +25,7 @@ from annobert.core.model import predictor_of
 from annobert.labelling.sheet import sheet_to_label
 from annobert.models.jury.run.backend import state_reader
 from annobert.models.jury.run.jurors import WindowFeatures
+from annobert.models.jury.run.weights import with_early_states
 
 RULES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 TUNING_TEXTS = 1500
@@ -130,7 +131,8 @@ def measure_find(sets: dict[str, pd.DataFrame], file: Path | None) -> pd.DataFra
 def pooled_states(model: annobert.Model, texts: list[str]) -> WindowFeatures:
     own = predictor_of(model)
     weights = own.backend.reader.weights()
-    read = state_reader(weights.config, weights.branch(0), own.backend.inputs, own.hardware)
+    arrays = with_early_states(weights.config, weights.branch(0))
+    read = state_reader(weights.config, arrays, own.backend.inputs, own.hardware)
     return read(texts, [""] * len(texts))
 
 
@@ -138,7 +140,8 @@ def chances_of_yes(model: annobert.Model, states: WindowFeatures) -> np.ndarray:
     """As `predict` gives. `adapt` leaves the encoder alone, so the texts are read only once."""
     own = predictor_of(model)
     (weight, bias), (jurors,) = own.backend.reader.weights().heads(), own.backend.jurors
-    read = states._replace(values=np.einsum("wd,rcd->wrc", states.values, weight[1:]) + bias[1:])
+    heeded = states.values[:, : weight.shape[2]]
+    read = states._replace(values=np.einsum("wd,rcd->wrc", heeded, weight[1:]) + bias[1:])
     return jurors.shares(jurors.features(read), own.panel())[:, 1]
 
 

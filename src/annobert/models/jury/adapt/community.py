@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from annobert.core.card import say_what_was_learnt
 from annobert.core.contract import Panel
@@ -17,17 +20,26 @@ from annobert.data.splits import fold_numbers, seen_texts
 from annobert.errors import AnnoBERTError, quoted
 from annobert.models.jury.fit.keeping import with_kept_questions
 from annobert.models.jury.fit.mixing import Scores, fit_mix, scores_of_questions
-from annobert.models.jury.fit.probabilities import predictions
+from annobert.models.jury.fit.probing import Probed, best_spread, fit_probe, pooled_states
 from annobert.models.jury.fit.wording import with_likeness
-from annobert.models.jury.run.backend import jury_of
+from annobert.models.jury.run.backend import JuryBackend, jury_of, reader_of, state_reader
 from annobert.models.jury.run.jurors import RANK, Jurors, WindowFeatures, default_pooling
+from annobert.models.jury.run.weights import INT8_CORRECTION, with_early_states
 from annobert.stats.regression import fit_softmax
 from annobert.support import console
-from annobert.support.arrays import Floats
+from annobert.support.arrays import Floats, Ints
 
 # The prior's standard deviation for how far one moderator's bias is from the community's.
 _BIAS_SPREAD = 0.35
 _FOLDS = 5
+
+
+class _Fitted(NamedTuple):
+    question: Question
+    # These read the start's columns, and then one for each row of `probe`.
+    jurors: Jurors
+    # This is by class and then by state. It has no rows where the states add nothing.
+    probe: Floats
 
 
 def fit_community(
@@ -47,15 +59,16 @@ def fit_community(
     coded = [one.with_gold_as_votes() for one in code_questions(data.without_context(), annotators)]
     rules = {name: rule for name, rule in rules.items() if name in data.questions}
     start, likenesses = with_likeness(start, rules, coded[0].texts)
-    backend = jury_of(start, "adapted")
-    read = backend.read(coded[0].texts, coded[0].contexts)
+    read = jury_of(start, "adapted").read(coded[0].texts, coded[0].contexts)
+    states = _states_of(start, coded[0])
     fitted = [
-        _fit_question(start, read, own, votes, likenesses.get(own.question))
+        _fit_question(start, read, states, own, votes, likenesses.get(own.question))
         for own, votes in zip(each_question(data), coded, strict=True)
     ]
+    start, jurors = _with_probes(start, fitted)
     questions = [
         one.model_copy(update={"wording": rules[one.name].wording}) if one.name in rules else one
-        for one, _ in fitted
+        for one, _, _ in fitted
     ]
     for question in questions:
         say_what_was_learnt(question, f"{quoted(question.name)}: " * (len(questions) > 1))
@@ -75,7 +88,7 @@ def fit_community(
     }
     adapted = Predictor(
         manifest.model_copy(update=changes),
-        replace(backend, jurors=tuple(jurors for _, jurors in fitted)),
+        replace(jury_of(start, "adapted"), jurors=jurors),
         np.union1d(start.seen, seen_texts(data)),
         start.hardware,
     )
@@ -103,35 +116,96 @@ def _with_testable_questions(data: Dataset) -> Dataset:
     return with_questions(data, testable) if problems else data
 
 
+def _states_of(start: Predictor, data: Coded) -> WindowFeatures | None:
+    """An export keeps its graph, so only its questions can be mixed."""
+    if start.manifest.runtime != "torch":
+        return None
+    backend = jury_of(start, "adapted")
+    weights = backend.reader.weights()
+    arrays = with_early_states(weights.config, weights.branch(len(weights.classes) - 1))
+    read = state_reader(weights.config, arrays, backend.inputs, start.hardware)
+    return read(data.texts, data.contexts)
+
+
+def _with_probes(start: Predictor, fitted: list[_Fitted]) -> tuple[Predictor, tuple[Jurors, ...]]:
+    """The start with the probes as new columns of its last head, and each question's jurors."""
+    sizes = [len(one.probe) for one in fitted]
+    if not any(sizes):
+        return start, tuple(one.jurors for one in fitted)
+    backend = jury_of(start, "adapted")
+    weights = old = backend.reader.weights()
+    for row in chain.from_iterable(one.probe for one in fitted):
+        weights = weights.with_column(len(old.classes) - 1, np.append(row, 0))
+    if start.manifest.int8:
+        correction = np.pad(old.arrays[INT8_CORRECTION], ((0, 0), (0, 0), (0, sum(sizes))))
+        correction[0, :, -sum(sizes) :] = 1
+        weights = replace(weights, arrays=weights.arrays | {INT8_CORRECTION: correction})
+    reader = reader_of(
+        lambda: weights, weights.config, backend.inputs, start.hardware, start.manifest.int8
+    )
+
+    def placed(jurors: Jurors, before: int) -> Jurors:
+        """Its own probe's columns, if it has any, come after so many of the others'."""
+        of_start, own = np.split(jurors.columns, [sum(old.classes)])
+        own = np.pad(own, ((before, sum(sizes) - before - len(own)), (0, 0)))
+        return replace(jurors, columns=np.vstack([of_start, own]))
+
+    widened = JuryBackend(reader, tuple(placed(one, 0) for one in backend.jurors))
+    manifest = start.manifest.model_copy(update={"base": None})
+    jurors = (placed(one.jurors, sum(sizes[:at])) for at, one in enumerate(fitted))
+    return replace(start, manifest=manifest, backend=widened), tuple(jurors)
+
+
 def _fit_question(
-    start: Predictor, read: WindowFeatures, data: Dataset, votes: Coded, likeness: Floats | None
-) -> tuple[Question, Jurors]:
-    """Its threshold and its trial come from cross-validation."""
+    start: Predictor,
+    read: WindowFeatures,
+    states: WindowFeatures | None,
+    data: Dataset,
+    votes: Coded,
+    likeness: Floats | None,
+) -> _Fitted:
+    """A mix of the start's questions, and a probe of its states where that adds to the mix.
+
+    Its threshold and its trial come from cross-validation.
+    """
     usual = jury_of(start, "adapted").jurors
     scores = scores_of_questions(start.manifest, usual, read, votes, likeness)
-    pooling = default_pooling(votes)
+    pooling, everyone = default_pooling(votes), Panel.equal(votes.population)
     if pooling.sharpness:
         pooling = replace(usual[0].pooling, alarm=pooling.alarm)
 
-    def jurors_of(items: np.ndarray) -> Jurors:
+    def fitted(items: Ints) -> tuple[Jurors, Floats, Floats]:
+        """The jurors, their features of all the texts, and the probe."""
         own = Scores(scores.values[items], scores.columns, scores.slopes, scores.spreads)
         mix = fit_mix(own, votes, items, np.ones(len(items)))
         table = np.tile(np.append(mix.bias, np.zeros(RANK)), (len(votes.annotators), 1))
-        return Jurors(table, 1.0, mix.columns, pooling)
+        jurors = Jurors(table, 1.0, mix.columns, pooling)
+        windows, features = jurors.window_features(read), jurors.features(read)
+        if states is None:
+            return jurors, features, np.zeros((0, 0))
+        pooled = pooled_states(states, windows[:, 0], pooling)
+        probed = Probed(np.arange(len(pooled)), pooled, features[:, 0] + mix.bias)
+        probed = probed.only(items[votes.is_labelled[items]])
+        if not (spread := best_spread(probed, votes)):
+            return jurors, features, np.zeros((0, 0))
+        probe = fit_probe(probed, votes, spread)
+        table[:, :-RANK] += probe.bias
+        windows[:, 0] += states.values @ probe.weight.T
+        jurors = replace(jurors, columns=np.vstack([mix.columns, np.eye(len(probe.bias))]))
+        return jurors, pooling.pool(windows, read.counts), probe.weight
 
-    folds, everyone = (
-        fold_numbers(votes.texts, votes.gold, _FOLDS, 0),
-        Panel.equal(votes.population),
-    )
+    folds = fold_numbers(votes.texts, votes.gold, _FOLDS, 0)
     on_items = np.zeros(votes.shares.shape)
     for fold in np.unique(folds):
-        own = jurors_of(np.flatnonzero(folds != fold))
-        on_items[folds == fold] = own.shares(own.features(read)[folds == fold], everyone)
-    jurors = jurors_of(np.arange(len(folds)))
-    jurors.table[:, :-RANK] += _own_biases(
-        jurors.features(read)[:, 0] + jurors.table[0, :-RANK], votes
-    )
-    held_out = replace(predictions(jurors, read, votes, everyone), on_items=on_items)
+        own, features, _ = fitted(np.flatnonzero(folds != fold))
+        on_items[folds == fold] = own.shares(features[folds == fold], everyone)
+    jurors, _, probe = fitted(np.arange(len(folds)))
+    # A probe fits its own texts too well, so the annotators are set against out-of-fold shares.
+    logits = np.log(on_items.clip(1e-9))
+    biases = _own_biases(logits, votes)
+    jurors.table[:, :-RANK] += biases
+    of_votes = np.vstack([biases, biases.mean(axis=0)])[votes.vote_annotator]
+    held_out = HeldOut(votes, on_items, softmax(logits[votes.vote_item] + of_votes, axis=1))
     question = Question(
         name=data.question,
         classes=data.classes,
@@ -141,7 +215,7 @@ def _fit_question(
         population=tuple(votes.population.tolist()),
         trial=tried(HeldOut(votes, on_items)),
     )
-    return question.decided_by(decide(held_out)), jurors
+    return _Fitted(question.decided_by(decide(held_out)), jurors, probe)
 
 
 def _own_biases(logits: Floats, data: Coded) -> Floats:

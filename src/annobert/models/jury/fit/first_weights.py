@@ -7,26 +7,35 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from annobert.annotators.peers import Peers
+from annobert.annotators.peers import Peers, leaning_directions
 from annobert.core.fit_job import FitJob
 from annobert.data.coded import Coded
 from annobert.data.label_words import label_words
 from annobert.models.jury.fit.mixing import fit_mix, sample_for_a_mix, scores_of_questions
+from annobert.models.jury.fit.probing import (
+    JUROR_PENALTY,
+    Probed,
+    best_spread,
+    fit_probe,
+    pooled_states,
+    views_of,
+)
 from annobert.models.jury.fit.wording import with_likeness
-from annobert.models.jury.run.backend import jury_of
-from annobert.models.jury.run.jurors import RANK
+from annobert.models.jury.run.backend import jury_of, state_reader
+from annobert.models.jury.run.jurors import RANK, WindowFeatures, default_pooling
 from annobert.models.jury.run.torch_reader import JuryNetwork
-from annobert.models.jury.run.weights import EARLY_LAYERS, ENCODER
+from annobert.models.jury.run.weights import EARLY_LAYERS, ENCODER, Weights, with_early_states
 from annobert.networks.encoder import Encoder, blank_encoder
 from annobert.settings import Settings
 from annobert.stats.regression import fit_softmax
 from annobert.support.arrays import Floats
+from annobert.text.tokens import InputBuilder
 
-# A Gaussian prior on each annotator's row, which holds those with few votes near the population.
-JUROR_PENALTY = 4.0
 # This speeds up the annotators' weights, which otherwise learn only once the encoder has
 # overfitted.
 _WEIGHT_GAIN = 4.0
+# A probe gains little from more items than this, and fine-tuning reads them all.
+_ITEMS_FOR_A_PROBE = 20_000
 
 
 class JurorTable(nn.Module):
@@ -107,14 +116,21 @@ class Start:
         start, self._likenesses = with_likeness(job.start, rules, job.training[0].texts)
         self._manifest, self._backend = start.manifest, jury_of(start, "started from")
         self._inherited = {name: job.start.names.index(name) for name in job.inherited}
-        weights = self._backend.reader.weights()
+        stored = self._backend.reader.weights()
+        branches = (stored.branch(at) for at in range(len(stored.classes)))
+        weights = Weights.of_branches(
+            stored.config, [with_early_states(stored.config, one) for one in branches]
+        )
         # Training carries on from the latest branch that any of its questions was on.
         used = (
             weights.branches_of(self._backend.jurors[at].columns) for at in self._inherited.values()
         )
         self._arrays = weights.branch(max(chain.from_iterable(used), default=0))
         self._config, self._heads = weights.config, weights.heads()
-        self.early_layers = self._arrays.get(EARLY_LAYERS)
+        self.early_layers = self._arrays[EARLY_LAYERS]
+        self._hardware = job.settings.hardware
+        # Folds and questions share these states of each text's windows.
+        self._states: dict[tuple[str, str], Floats] = {}
 
     def encoder(self, settings: Settings) -> Encoder:
         """A copy, which reads texts and freezes layers by the new settings."""
@@ -168,3 +184,48 @@ class Start:
         bias[:2] += torch.from_numpy(usual[order]).float()
         table.prior[kept, columns] = torch.from_numpy(rows[:, order] - usual[order]).float()
         table.own.data[kept, columns], table.own.data[kept, -RANK:] = 0, 0
+
+    @torch.no_grad()
+    def add_probe(
+        self,
+        reader: JuryNetwork,
+        table: JurorTable,
+        columns: slice,
+        data: Coded,
+        inputs: InputBuilder,
+    ) -> None:
+        """A new question's head gains a probe of the start's states, fitted with the annotators.
+
+        Questions share the annotators' weights, so only the first may set those.
+        """
+        if data.question in self._inherited:
+            return
+        weight, bias = (rows[:, columns].numpy() for rows in head_rows(reader))
+        items = np.flatnonzero(data.is_labelled)
+        items = items[:: 1 + len(items) // _ITEMS_FOR_A_PROBE]
+        read = self._read_states(inputs, [(data.texts[at], data.contexts[at]) for at in items])
+        states = pooled_states(read, read.values @ weight[1].T, default_pooling(data))
+        probed = Probed(items, states, states @ weight[1].T + bias[1])
+        leaning, is_free = leaning_directions(data), table.own.requires_grad
+        has_views = is_free and not self._inherited and not columns.start and len(leaning) == 1
+        centre, views = states.mean(axis=0), views_of(states) * has_views
+        biases = table.prior[:, columns].double().numpy() if is_free else None
+        spread = best_spread(probed, data)
+        probe = fit_probe(probed, data, spread, biases, (states - centre) @ views)
+        weight[:2] += probe.weight
+        bias[:2] += probe.bias
+        if is_free:
+            table.own[:, columns] = torch.from_numpy(probe.rows[:, :-RANK])
+        if has_views:
+            table.own[:, -RANK:] = torch.from_numpy(probe.rows[:, -RANK:])
+            weight[2:] = views.T[:, None] * leaning.T / _WEIGHT_GAIN
+            bias[2:] = -weight[2:] @ centre
+
+    def _read_states(self, inputs: InputBuilder, texts: list[tuple[str, str]]) -> WindowFeatures:
+        if new := [pair for pair in dict.fromkeys(texts) if pair not in self._states]:
+            reader = state_reader(self._config, self._arrays, inputs, self._hardware)
+            values, counts = reader(*zip(*new, strict=True))
+            parts = np.split(values.astype(np.float32), counts.cumsum()[:-1])
+            self._states.update(zip(new, parts, strict=True))
+        kept = [self._states[pair] for pair in texts]
+        return WindowFeatures(np.concatenate(kept), np.array([len(own) for own in kept]))

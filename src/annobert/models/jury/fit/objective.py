@@ -14,13 +14,13 @@ from annobert.core.fit_job import FitJob
 from annobert.core.thresholds import HeldOut
 from annobert.data.coded import Coded, joined
 from annobert.models.jury.fit.first_weights import (
-    JUROR_PENALTY,
     JurorTable,
     Start,
     relative_biases,
     start_head,
 )
 from annobert.models.jury.fit.probabilities import Unseen, fit_calibration, predictions
+from annobert.models.jury.fit.probing import JUROR_PENALTY
 from annobert.models.jury.fit.sampling import ItemSampler, question_weights
 from annobert.models.jury.run.backend import JuryBackend, read_texts
 from annobert.models.jury.run.jurors import RANK, Jurors, WindowFeatures, default_pooling
@@ -29,7 +29,7 @@ from annobert.networks.encoder import pretrained_encoder
 from annobert.networks.stepper import votes_in_share
 from annobert.support.arrays import Floats, Ints
 from annobert.text.batching import prediction_batches
-from annobert.text.tokens import keep_ends
+from annobert.text.tokens import InputBuilder, keep_ends
 
 _HEAD_RATE = 5e-4
 _JUROR_RATE = 5e-3
@@ -87,6 +87,11 @@ class JuryTask:
             self._set_first_weights(data, columns, start, job.design)
             for data, columns in zip(job.training, self._columns, strict=True)
         ]
+        if start:
+            most = {"max_windows": min(settings.max_windows, _WINDOWS_TRAINED)}
+            inputs = InputBuilder(self.text.tokenizer, 0, settings.model_copy(update=most))
+            for data, columns in zip(self._questions, self._columns, strict=True):
+                start.add_probe(self.reader, self._jurors, columns, data, inputs)
 
     def _set_first_weights(
         self, data: Coded, columns: slice, start: Start | None, design: Design | None
