@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import shutil
 from types import SimpleNamespace
@@ -10,6 +11,9 @@ from hypothesis import settings
 import annobert
 from annobert.cli.app import main
 from annobert.demo import sample_votes, two_question_votes
+
+# As in the command, PyTorch's many lasting objects are not searched for garbage so often.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
