@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from annobert import ready
 from annobert.core.fit_job import FitJob, Fitted
 from annobert.core.thresholds import held_out_scores
 from annobert.data.coded import Coded
@@ -23,12 +24,15 @@ _SAMPLE = 1000
 _MANY_CUT = 0.1
 _STEPS = 400
 _EPOCHS = (2, 6)
+# A pass takes seven times as long from the large ready model, and a laptop must still finish.
+_EPOCHS_FROM_LARGE = (1, 3)
 _SCORE_NAMES = {"macro_f1": "macro-F1", "cross_entropy": "cross-entropy", "vote_loss": "vote loss"}
 
 
 def count_epochs(settings: Settings, steps_in_epoch: int) -> int:
     """A small dataset needs more passes by default, and a large one would overfit in them."""
-    return settings.epochs or int(np.clip(round(_STEPS / steps_in_epoch), *_EPOCHS))
+    bounds = _EPOCHS_FROM_LARGE if settings.start == ready.LARGE else _EPOCHS
+    return settings.epochs or int(np.clip(round(_STEPS / steps_in_epoch), *bounds))
 
 
 def fit_network(

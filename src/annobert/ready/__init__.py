@@ -7,6 +7,7 @@ from annobert.errors import unknown
 PREFIX = "builtin:"
 MANY_LANGUAGES = "builtin:moderation"
 ENGLISH = "builtin:moderation-en"
+LARGE = "builtin:moderation-large"
 # A few stray comments in other languages do not call for an encoder that is half as fast.
 FOREIGN_SHARE = 0.02
 CARD = Path(__file__).with_name("README.md")
