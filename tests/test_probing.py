@@ -59,6 +59,14 @@ def test_it_adds_to_the_start_only_where_the_states_say_more():
     assert best_spread(start, voted(random, (known + 2 * states[:, :1]).repeat(3, axis=1))) > 0.1
 
 
+def test_plain_cases_do_not_choose_a_wide_prior_for_a_few_noisy_votes():
+    random = np.random.default_rng(0)
+    states, is_case = random.normal(size=(400, 40)), np.arange(400) >= 150
+    states[is_case, 0] = random.choice([-4, 4], 250)
+    data = voted(random, 3 * states[:, :1] * is_case[:, None])
+    assert best_spread(probed(states), data, own=150) < best_spread(probed(states), data)
+
+
 def test_it_finds_who_is_stricter_and_who_minds_a_subject():
     random = np.random.default_rng(0)
     states = random.normal(size=(300, 4 * RANK))

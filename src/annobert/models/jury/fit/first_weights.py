@@ -192,11 +192,13 @@ class Start:
         table: JurorTable,
         columns: slice,
         data: Coded,
+        own_items: int,
         inputs: InputBuilder,
     ) -> None:
         """A new question's head gains a probe of the start's states, fitted with the annotators.
 
-        Questions share the annotators' weights, so only the first may set those.
+        `data` has the job's own items, and then any rehearsed cases. Questions share the
+        annotators' weights, so only the first may set those.
         """
         if data.question in self._inherited:
             return
@@ -210,7 +212,7 @@ class Start:
         has_views = is_free and not self._inherited and not columns.start and len(leaning) == 1
         centre, views = states.mean(axis=0), views_of(states) * has_views
         biases = table.prior[:, columns].double().numpy() if is_free else None
-        spread = best_spread(probed, data)
+        spread = best_spread(probed, data, own_items)
         probe = fit_probe(probed, data, spread, biases, (states - centre) @ views)
         weight[:2] += probe.weight
         bias[:2] += probe.bias

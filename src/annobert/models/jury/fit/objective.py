@@ -91,7 +91,7 @@ class JuryTask:
             most = {"max_windows": min(settings.max_windows, _WINDOWS_TRAINED)}
             inputs = InputBuilder(self.text.tokenizer, 0, settings.model_copy(update=most))
             for data, columns in zip(self._questions, self._columns, strict=True):
-                start.add_probe(self.reader, self._jurors, columns, data, inputs)
+                start.add_probe(self.reader, self._jurors, columns, data, len(own[0].texts), inputs)
 
     def _set_first_weights(
         self, data: Coded, columns: slice, start: Start | None, design: Design | None

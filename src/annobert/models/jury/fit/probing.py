@@ -27,6 +27,8 @@ _FOLDS = 4
 # No more folds are tried once this many items have been scored.
 _ITEMS_TO_CHOOSE = 1000
 _ITERATIONS = 150
+# Plain cases are easily told apart, so they would choose a prior too wide for a few real votes.
+_CASES_FOR_AN_ITEM = 0.1
 
 
 class Probed(NamedTuple):
@@ -69,14 +71,19 @@ def views_of(states: Floats) -> Floats:
     return np.pad(scale * axes[:, : -RANK - 1 : -1], ((0, width), (0, 0)))
 
 
-def best_spread(probed: Probed, data: Coded) -> float:
-    """The prior that cross-validation favours. It is zero where the states add nothing."""
+def best_spread(probed: Probed, data: Coded, own: int | None = None) -> float:
+    """The prior that cross-validation favours. It is zero where the states add nothing.
+
+    The items after the first `own` are rehearsed cases.
+    """
     texts = [data.texts[at] for at in probed.items]
     if len(texts) < _FOLDS:
         return 0.0
     folds = fold_numbers(texts, data.gold[probed.items], _FOLDS, 0)
     tried = [folds == one for one in np.unique(folds) if (folds != one).any()]
     tried = tried[: 1 + _ITEMS_TO_CHOOSE * _FOLDS // len(folds)]
+    is_case = probed.items >= (own or np.inf)
+    weights = np.where(is_case, min(1, _CASES_FOR_AN_ITEM * (own or 0) / max(is_case.sum(), 1)), 1)
     best, least = 0.0, np.inf
     for spread in _SLOPE_SPREADS:
         loss = 0.0
@@ -84,7 +91,7 @@ def best_spread(probed: Probed, data: Coded) -> float:
             probe = fit_probe(probed.only(~is_held_out), data, spread)
             held_out = probed.only(is_held_out)
             logs = log_softmax(probe.logits(held_out), axis=1)
-            loss -= (data.shares[held_out.items] * logs).sum()
+            loss -= weights[is_held_out] @ (data.shares[held_out.items] * logs).sum(axis=1)
         if loss >= least:
             break
         best, least = spread, loss
