@@ -43,6 +43,20 @@ def test_items_with_gold_and_no_votes_teach_the_head_that_predicts(train):
     assert answers[0, 1] > 0.7 > 0.3 > answers[1, 1]
 
 
+def test_a_class_that_is_always_outvoted_gets_advice_that_works(train):
+    table = votes(
+        *(
+            (f"text {n}", who, str(int(n % 3 == at)))
+            for n in range(30)
+            for at, who in enumerate("abc")
+        )
+    )
+    with pytest.raises(AnnoBERTError, match="Add a gold column"):
+        train(table)
+    table.loc[:44, "label"] = "0"
+    assert train(table.assign(gold=table.groupby("text")["label"].transform("max"))).positive == "1"
+
+
 @pytest.mark.parametrize("kind", ["jury", "crowdlayer"])
 def test_parts_of_a_batch_have_the_whole_batchs_gradient_when_votes_are_uneven(kind, encoder):
     rows = [

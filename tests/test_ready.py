@@ -204,6 +204,25 @@ def test_a_saved_jury_keeps_its_annotators_and_answers(jury, train):
     assert np.corrcoef(shares(model, texts)[:, 1], shares(jury, texts)[:, 1])[0, 1] > 0.85
 
 
+def test_annotators_who_cast_no_new_votes_keep_their_answers(jury, train):
+    texts = COMMENTS[::3]
+    month = votes(*((t, "new", "fine" if kind == "plain" else "rude") for kind, t in texts.items()))
+    model = train(month, start=jury, epochs=4)
+
+    def moved(new, old):
+        return np.abs(shares(model, texts, new) - shares(jury, texts, old)).mean()
+
+    assert moved("easygoing_1", "easygoing_1") < moved(None, None) / 3
+
+
+def test_adapting_says_what_it_cannot_learn_from(ready, said):
+    annobert.adapt(ready, annobert.read(decisions(12).assign(before="Earlier."), context="before"))
+    assert "reads no contexts" in said()
+    copies = decisions(12).assign(item_id=range(12), text="The same every time.")
+    with pytest.raises(AnnoBERTError, match="fewer than two texts"):
+        annobert.adapt(ready, copies)
+
+
 def test_any_jury_can_be_started_from_and_nothing_else(train, sample, export_folder, saved):
     model = train(sample, start=export_folder, learning_rate=1e-9)
     assert np.corrcoef(shares(model)[:, 1], shares(annobert.load(export_folder))[:, 1])[0, 1] > 0.9

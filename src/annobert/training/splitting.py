@@ -244,7 +244,8 @@ def _with_consensus(data: Dataset, among: Bools) -> Dataset:
 def _check_classes(data: Dataset, gold: np.ndarray, *, has_dev: bool) -> None:
     """A class needs a text to learn from and one to validate on.
 
-    A scale, or a class that is voted for and never wins, is learnt from the votes instead.
+    Beside two that have those, a point of a scale or a class that never wins is learnt from the
+    votes instead.
     """
     texts = np.bincount(gold[gold >= 0], minlength=len(data.classes))
     needed = 1 if has_dev else 2
@@ -252,9 +253,18 @@ def _check_classes(data: Dataset, gold: np.ndarray, *, has_dev: bool) -> None:
         rare = [] if data.ordered else np.flatnonzero((texts > 0) & (texts < needed)).tolist()
     else:
         rare = np.flatnonzero(texts < needed).tolist()
-    if rare:
+    if not rare:
+        return
+    name, agreed = data.classes[rare[0]], counted(int(texts[rare[0]]), "training text")
+    chosen = data.votes.loc[data.votes["label"] == name, "item"].nunique()
+    if chosen >= FEWEST_POSITIVES:
         raise AnnoBERTError(
-            f"The class {quoted(data.classes[rare[0]])} is too rare to split: it is the agreed "
-            f"label of {counted(int(texts[rare[0]]), 'training text')}, and needs at least "
-            f"{needed}. Label more texts, or join or drop classes with {option('label_map')}."
+            f"The class {quoted(name)} has votes on {chosen:,} texts, but is the agreed label of "
+            f"{agreed}, so no threshold can be set for it. Add a gold column, for example with "
+            "that class wherever anyone chose it."
         )
+    raise AnnoBERTError(
+        f"The class {quoted(name)} is too rare to split: it is the agreed label of {agreed}, and "
+        f"needs at least {needed}. Label more texts, or join or drop classes with "
+        f"{option('label_map')}."
+    )

@@ -174,5 +174,6 @@ def name_those_with_no_votes(start: Start, voters: list[str]) -> None:
     if absent := sorted(set(start.annotators) - {*voters, "anonymous"}):
         console.warn(
             f"The model keeps {counted(len(absent), 'annotator')} of its start who cast none of "
-            f"these votes: {listed(absent, 20)}. `annobert forget` removes anyone from a model."
+            f"these votes: {listed(absent, 20)}. They can be asked by name, and a trained "
+            "question's default answer is that of its new voters. `annobert forget` removes anyone."
         )

@@ -25,6 +25,7 @@ from annobert.data.rules import Rules, WordedRule, read_rules, with_rules
 from annobert.data.splits import fingerprints, seen_texts
 from annobert.errors import AnnoBERTError, listed, option, quoted, setting
 from annobert.io.read import as_dataset
+from annobert.models.jury.fit.keeping import with_absent_annotators_kept
 from annobert.settings import (
     Cleaning,
     Config,
@@ -240,6 +241,8 @@ def _trained(
         settings.hardware,
         out_of_fold=_out_of_fold(fitted, split),
     )
+    if start:
+        predictor = with_absent_annotators_kept(predictor, start.predictor, job.training, inherited)
     predictor = _only_tested(predictor)
     _report_training(predictor.manifest, targets)
     return job, predictor, [one for one in fitted.rehearsed if one.question in predictor.names]

@@ -70,7 +70,7 @@ def _first_filled(rows: pd.DataFrame, column: str, items: pd.DataFrame) -> pd.Se
 def _splits(rows: pd.DataFrame, items: pd.DataFrame, ledger: Ledger) -> pd.Series:
     given = rows.loc[rows["split"] != "", ["item", "split", "part", "row"]]
     if given.empty:
-        ledger.note(f"The data has no splits: a hash of the text puts {TEST_PERCENT}% in test.")
+        ledger.note(f"The data has no splits, so `train` holds out {TEST_PERCENT}% of the texts.")
         return pd.Series(hashed_splits(items["text"].tolist()), dtype=str)
     splits = given["split"].map({one: split_named(one) for one in given["split"].unique()})
     if splits.isna().any():

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from annobert.core.card import say_what_was_learnt
@@ -16,7 +17,7 @@ from annobert.core.thresholds import HeldOut, decide, tried
 from annobert.data.coded import Coded, code_questions
 from annobert.data.dataset import Dataset, each_question, with_questions
 from annobert.data.rules import WordedRule
-from annobert.data.splits import fold_numbers, seen_texts
+from annobert.data.splits import fingerprints, fold_numbers, seen_texts
 from annobert.errors import AnnoBERTError, quoted
 from annobert.models.jury.fit.keeping import with_kept_questions
 from annobert.models.jury.fit.mixing import Scores, fit_mix, scores_of_questions
@@ -52,6 +53,8 @@ def fit_community(
 ) -> Predictor:
     """A model of the data's questions, and with `keep` of the start's others too."""
     data = _with_testable_questions(data)
+    if "context" in data.items:
+        console.warn("Adapting reads no contexts. To learn from them, use `annobert train`.")
     annotators = sorted(
         {*data.annotators, *(() if start.manifest.ready else start.manifest.annotators)}
     )
@@ -101,7 +104,8 @@ def _with_testable_questions(data: Dataset) -> Dataset:
     """A reason that moderators seldom gave must not stop the rest from being learnt."""
     testable, problems = [], []
     for own in each_question(data):
-        counts = Coded(own, own.annotators or ["community"]).with_gold_as_votes().counts
+        votes = Coded(own, own.annotators or ["community"]).with_gold_as_votes()
+        counts = pd.DataFrame(votes.counts).groupby(fingerprints(votes.texts)).sum().to_numpy()
         if np.count_nonzero((counts > 0).sum(axis=0) >= 2) >= 2:
             testable.append(own)
         else:

@@ -29,6 +29,9 @@ from annobert.support.arrays import Floats, Ints
 _BIAS_SPREAD = 0.35
 _WEIGHT_SPREAD = 0.05
 _FEW_VOTES = 20
+_FOR_A_NEW_STANDARD = (
+    "To change the model's own answers, train from it, or adapt a ready model on all the votes."
+)
 
 
 def adapt(
@@ -213,10 +216,11 @@ def _voted_on(data: Dataset, known: set[str]) -> Dataset:
         raise AnnoBERTError(
             f"There is no one to add: the model already knows {listed(data.annotators)}. Give the "
             f"newcomers ids of their own, or move those that it knows with "
-            f"{option('update', True)}."
+            f"{option('update', True)}. {_FOR_A_NEW_STANDARD}"
         )
     if not is_new.all():
-        console.note(f"Did not use {counted((~is_new).sum(), 'vote')} that are no newcomer's.")
+        unused = counted((~is_new).sum(), "vote")
+        console.note(f"Did not use {unused} that are no newcomer's. {_FOR_A_NEW_STANDARD}")
     voted = data.items["item"].isin(data.votes.loc[is_new, "item"].unique())
     return _training_items(data.subset(voted))
 

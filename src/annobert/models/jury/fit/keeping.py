@@ -1,16 +1,23 @@
-"""Putting the start's other questions beside the trained ones, with their answers unchanged."""
+"""Keeping what the start said where the data is silent: on other questions, and as other people."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
+from sklearn.linear_model import Ridge
 
 from annobert.core.manifest import Manifest, Question
 from annobert.core.predictor import Predictor
+from annobert.data.coded import Coded
 from annobert.models.jury.run.backend import JuryBackend, backend_of, jury_of
 from annobert.models.jury.run.jurors import Jurors
 from annobert.models.jury.run.weights import Arrays, Weights
+from annobert.support.arrays import Floats
+
+_TEXTS_TO_REFIT = 500
+_SUREST, _RIDGE = 0.02, 0.01
 
 
 def with_kept_questions(trained: Predictor, start: Predictor, names: Sequence[str]) -> Predictor:
@@ -47,6 +54,55 @@ def with_kept_questions(trained: Predictor, start: Predictor, names: Sequence[st
         backend=JuryBackend(reader, jurors),
         out_of_fold=folded,
     )
+
+
+def with_absent_annotators_kept(
+    trained: Predictor, start: Predictor, questions: Sequence[Coded], inherited: Collection[str]
+) -> Predictor:
+    """Training moves the shared answer, so those who cast no vote are refitted to their old one."""
+    backend, old = jury_of(trained, "trained"), jury_of(start, "kept")
+    places = pd.Index(start.manifest.annotators).get_indexer(trained.manifest.annotators)
+    absent = {
+        at: np.setdiff1d(np.flatnonzero(places >= 0), np.union1d(data.voters, data.population))
+        for at, data in enumerate(questions)
+        if data.question in inherited and not start.manifest.ready
+    }
+    # A correction counts for everyone.
+    items = np.flatnonzero(~np.any([data.is_corrected for data in questions], axis=0))
+    if not (len(items) and any(map(len, absent.values()))):
+        return trained
+    items, first = items[:: 1 + len(items) // _TEXTS_TO_REFIT], questions[0]
+    texts, contexts = [first.texts[at] for at in items], [first.contexts[at] for at in items]
+    now = backend.read(texts, contexts)
+    before = old.read(texts, contexts if start.manifest.uses_context else [""] * len(texts))
+    jurors = list(backend.jurors)
+    for at, people in absent.items():
+        theirs = old.jurors[start.names.index(questions[at].question)]
+        features, old_features = jurors[at].features(now), theirs.features(before)
+        table = jurors[at].table.copy()
+        for person in people:
+            wanted = _logits(theirs, old_features, places[person])
+            table[person] += _change(_logits(jurors[at], features, person), wanted, features)
+        jurors[at] = replace(jurors[at], table=table)
+    return replace(trained, backend=replace(backend, jurors=tuple(jurors)))
+
+
+def _logits(jurors: Jurors, features: Floats, person: int) -> Floats:
+    bias, views = jurors.personal_logits(features, np.full(len(features), person))
+    return jurors.scale * features[:, 0] + bias + views
+
+
+def _change(logits: Floats, wanted: Floats, features: Floats) -> Floats:
+    """A ridge regression for one row, in which a text counts by how far its shares would move."""
+    texts, _, classes = features.shape
+    terms = np.hstack([np.tile(np.eye(classes), (texts, 1, 1)), features[:, 1:]])
+    # Adding the same to every class changes no share.
+    terms = (terms - terms.mean(axis=2, keepdims=True)).transpose(0, 2, 1)
+    gaps = wanted - logits - (wanted - logits).mean(axis=1, keepdims=True)
+    halfway = softmax((wanted + logits) / 2, axis=1).clip(_SUREST, 1 - _SUREST)
+    ridge = Ridge(_RIDGE, fit_intercept=False)
+    weights = (halfway * (1 - halfway)).ravel()
+    return ridge.fit(terms.reshape(len(weights), -1), gaps.ravel(), weights).coef_
 
 
 def _used_branches(weights: Weights, jurors: Sequence[Jurors]) -> tuple[list[Arrays], list[Jurors]]:
