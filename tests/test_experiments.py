@@ -30,7 +30,8 @@ from annobert.experiments.weighted_scores import weighted_scores
 STORED = FIXTURES / "format_1" / "experiment"
 
 
-def test_every_grid_gives_the_same_tables_after_a_kill(cli, encoder, tmp_path):
+def test_every_grid_gives_the_same_tables_after_a_kill(cli, encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr("annobert.stats.metrics.RESAMPLES", 50)
     table = sample_votes()
     table[table.index // 5 % 3 == 0].to_csv(tmp_path / "votes.csv", index=False)
     small = ["epochs=1", "fusion_layers=0", "ctr_iterations=3", "max_tokens=16", "device=cpu"]

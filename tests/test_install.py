@@ -77,6 +77,8 @@ def test_the_dockerfiles_steps_serve_the_ready_model(tmp_path):
             line = words.replace("python ", f"{sys.executable} ", 1)
             subprocess.check_call(line, shell=True, env=environment)
         elif kind in ("ENV", "ARG"):
+            # As with --build-arg, the smallest ready model takes the default's place.
+            words = re.sub(r"^READY=builtin:moderation$", "READY=builtin:moderation-en", words)
             environment |= dict(pair.split("=") for pair in words.split())
         elif kind == "ENTRYPOINT":
             command = json.loads(words)[0]

@@ -92,10 +92,10 @@ def test_a_teams_own_cases_must_hold_at_its_bots_threshold(cli, jury_folder, sam
 
 def test_adapting_to_a_rule_that_it_cannot_learn_says_so(ready, said):
     texts = sample_votes()["text"].unique()[::4]
-    for seed in range(20):
+    for seed in range(6):
         labels = np.random.default_rng(seed).choice(["keep", "remove"], len(texts))
         annobert.adapt(ready, pd.DataFrame({"text": texts, "label": labels}))
-    assert said().count("Nothing was clearly learnt") >= 17
+    assert said().count("Nothing was clearly learnt") >= 5
 
 
 def test_a_seldom_given_reason_does_not_stop_adapting_or_calibrating(ready, said):

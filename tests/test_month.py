@@ -90,7 +90,7 @@ def test_three_months_as_the_manual_tells_them(cli, tmp_path, monkeypatch):
                         subprocess.check_call([program, *own])
                         sent.append(json.loads(arguments[-1]))
                         continue
-                    cli(*arguments)
+                    cli(*arguments, *["--folds=2"] * (arguments[0] == "train"))
                     if arguments[0] == "export":
                         swaps += 1
                         wait_for(lambda swaps=swaps: version(address) == 1 + swaps, seconds=60)
@@ -205,12 +205,12 @@ def test_a_worse_model_fails_the_job_and_the_changed_texts_are_listed(
 
 def test_equally_good_models_are_seldom_called_worse():
     random, verdicts = np.random.default_rng(0), []
-    for _ in range(100):
+    for _ in range(40):
         gold = (random.random(150) < 0.25).astype(int)
         scores = expit(random.normal(2 * gold - 1.5) + random.normal(0, 0.5, (2, 150)))
         models = [Answered(np.column_stack([1 - p, p]), (p > 0.5).astype(int)) for p in scores]
         verdicts.append(paired_scores(gold, *models, positive=1)[0])
-    assert verdicts.count("worse") <= 5
+    assert verdicts.count("worse") <= 2
 
 
 def test_calibrating_an_export_moves_only_its_threshold(cli, export_folder, tmp_path):

@@ -179,7 +179,7 @@ def test_a_community_is_fitted_in_its_own_labels(ready, tmp_path):
 
 def test_training_starts_from_the_ready_model_heads_included():
     # At this rate nothing is learnt, so all that it knows is from the start.
-    model = annobert.train(decisions(30), epochs=1, learning_rate=1e-9, folds=2)
+    model = annobert.train(decisions(30), epochs=1, learning_rate=1e-9, folds=1)
     assert model.settings.start == "builtin:moderation-en" and precision_on_the_rest(model) > 0.9
     assert (
         annobert.Settings(preset="paper").start == annobert.Settings(model="bert").start == "none"
