@@ -17,7 +17,9 @@ from annobert.models.jury.run.weights import Arrays, Weights
 from annobert.support.arrays import Floats
 
 _TEXTS_TO_REFIT = 500
-_SUREST, _RIDGE = 0.02, 0.01
+# A share is kept this far from 0 and 1, so that a text with a sure answer still counts a little.
+_SUREST = 0.02
+_RIDGE = 0.01
 
 
 def with_kept_questions(trained: Predictor, start: Predictor, names: Sequence[str]) -> Predictor:

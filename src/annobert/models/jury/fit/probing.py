@@ -28,6 +28,7 @@ _FOLDS = 4
 _ITEMS_TO_CHOOSE = 1000
 _ITERATIONS = 150
 # Plain cases are easily told apart, so they would choose a prior too wide for a few real votes.
+# Together they count for at most this share of the real items.
 _CASES_FOR_AN_ITEM = 0.1
 
 
