@@ -160,11 +160,18 @@ def test_no_screen_is_fitted_to_texts_that_are_all_harmless(jury_folder, cli, tm
     assert not (tmp_path / "m").exists()
 
 
-def test_lowering_a_small_exports_threshold_says_that_the_screen_is_outdated(small, sample, said):
-    annobert.calibrate(small[2], sample.items["text"].tolist(), flag_share=0.01)
-    assert "screen" not in said()
-    annobert.calibrate(small[2], sample.items["text"].tolist(), flag_share=0.9)
-    assert "screen was fitted to higher thresholds" in said()
+@pytest.mark.parametrize("share", [0.01, 0.6, 0.8])
+def test_a_small_export_keeps_its_flags_at_any_new_threshold(small, sample, share, tmp_path):
+    texts = sample.items["text"][::3].tolist()
+    annobert.calibrate(small[2], texts, flag_share=share).save(tmp_path / "m")
+    quick = annobert.load(tmp_path / "m")
+    predictor = predictor_of(quick)
+    unscreened = replace(predictor.backend, reader=predictor.backend.reader.reader)
+    ours, theirs = (
+        model.predict(texts).filter(like="label").isin(["rude", "yes"]).to_numpy()
+        for model in (quick, annobert.Model(replace(predictor, backend=unscreened)))
+    )
+    assert ours[theirs].mean() > 0.98
 
 
 def test_a_guarded_screen_takes_for_plain_what_both_do(small, sample):

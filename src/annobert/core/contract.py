@@ -65,6 +65,10 @@ class Backend(ABC):
         """The backend of these annotators, in this order. A kind that knows them defines it."""
         return self
 
+    def for_thresholds_lower_by(self, logits: float) -> Self:
+        """A backend that skips texts far under the thresholds must then skip fewer."""
+        return self
+
     def remembering(self) -> Self:
         """A copy that may keep what it reads of each text, for later calls."""
         return self

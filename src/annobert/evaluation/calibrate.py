@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from annobert.core.card import describe_question
 from annobert.core.conforming import conformed
@@ -140,16 +141,12 @@ def at_flag_shares(model: Model, texts: Sequence[str], request: Request) -> Mode
 
 
 def _with_manifest(predictor: Predictor, manifest: Manifest) -> Model:
-    pairs = zip(predictor.manifest.questions, manifest.questions, strict=True)
-    if manifest.small and any(
-        new.scale == old.scale and (new.rule.threshold or 0.5) < (old.rule.threshold or 0.5)
-        for old, new in pairs
-    ):
-        console.warn(
-            "This small export's screen was fitted to higher thresholds, so it will lose more "
-            "flags. Calibrate the model that it came from, and export that again."
-        )
-    return Model(replace(predictor, manifest=manifest, origin=None))
+    old, new = (
+        logit(np.clip([one.plain_threshold for one in own.questions], 1e-6, 1 - 1e-6))
+        for own in (predictor.manifest, manifest)
+    )
+    backend = predictor.backend.for_thresholds_lower_by(float((old - new).max(initial=0)))
+    return Model(replace(predictor, manifest=manifest, backend=backend, origin=None))
 
 
 def calibrate_with_choices(

@@ -55,11 +55,9 @@ def slack(predictor: Predictor, name: str, cases: Cases) -> Floats:
     asked = predictor.only(name)
     question = asked.question
     (shares,) = asked.backend.answer(cases.texts, cases.contexts, asked.queries(len(cases.texts)))
-    threshold = np.array(0.5 if question.rule.threshold is None else question.rule.threshold)
-    threshold = question.scale.undone(threshold) if question.scale else threshold
     own, boundary = (
         logit(np.clip(one, 1e-9, 1 - 1e-9))
-        for one in (shares[:, question.positive_index], threshold)
+        for one in (shares[:, question.positive_index], question.plain_threshold)
     )
     return np.where(cases.is_positive, 1, -1) * (own - boundary)
 

@@ -100,6 +100,12 @@ class JuryBackend(Backend):
         chosen = (replace(one, table=one.table[list(positions)]) for one in self.jurors)
         return replace(self, jurors=tuple(chosen))
 
+    def for_thresholds_lower_by(self, logits: float) -> Self:
+        if not isinstance(self.reader, ScreenedReader):
+            return self
+        screen = replace(self.reader.screen, cut=self.reader.screen.cut - logits)
+        return replace(self, reader=replace(self.reader, screen=screen))
+
     def remembering(self) -> Self:
         return replace(self, memory={}) if self.memory is None else self
 
