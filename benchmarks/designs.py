@@ -2,8 +2,9 @@
 
 python benchmarks/designs.py DATA_FOLDER WORK_FOLDER [--datasets ...] [--designs ...] [--seeds ...]
 
-The held-out half also sets the calibration and the kept share, as a large dev split would. Each
-run's predictions are kept in WORK_FOLDER, so a stopped run carries on.
+The held-out half also sets the calibration and the kept share, as a large dev split would, and
+interpolated features stand in for interpolated weights. Each run's predictions are kept in
+WORK_FOLDER, so a stopped run carries on.
 """
 
 import argparse
@@ -28,7 +29,7 @@ from annobert.core.thresholds import best_macro_f1
 from annobert.data.coded import Coded, code_questions, joined
 from annobert.data.splits import fold_numbers
 from annobert.experiments.datasets import DatasetCatalogue
-from annobert.models.jury.fit.first_weights import Start, head_rows
+from annobert.models.jury.fit.first_weights import Start
 from annobert.models.jury.fit.objective import JuryTask
 from annobert.models.jury.fit.probabilities import Unseen, fit_calibration, predictions
 from annobert.models.jury.fit.rehearsal import rehearsal
@@ -54,19 +55,17 @@ class WithNoProbe(Start):
         pass
 
 
-class WithNoViews(Start):
-    def add_probe(self, reader, table, *others) -> None:
-        at_random = table.own.data[:, -RANK:].clone()
-        super().add_probe(reader, table, *others)
-        table.own.data[:, -RANK:] = at_random
-        for rows in head_rows(reader):
-            rows[2:] = 0
+class FromTheProbe(Start):
+    """Fine-tuning goes on from the probe's slopes, however many labels there are."""
+
+    def add_probe(self, *arguments) -> None:
+        super().add_probe(*arguments)
 
 
 DESIGNS = {
     "no-start": (None, {"start": "none"}),
     "no-probe": (WithNoProbe, {}),
-    "no-views": (WithNoViews, {}),
+    "from-the-probe": (FromTheProbe, {}),
     "default": (Start, {}),
     "best": (Start, {"preset": "best"}),
 }
@@ -89,6 +88,7 @@ def trained_on(training: Coded, held_out: Coded, design: str, seed: int) -> list
     rehearsed = rehearsal(job)
     task = JuryTask(job, kind and kind(job), rehearsed)
     before = start and task.read([held_out]).values
+    task.part_from_the_probe()
     steps = math.ceil(len(task.instances(0)) / settings.batch_size)
     # The epochs are as many as the whole split would get.
     epochs = count_epochs(settings, 2 * steps)

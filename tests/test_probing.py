@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import annobert
+from annobert.core.model import predictor_of
 from annobert.data.coded import Coded
 from annobert.models.jury.fit.probing import Probed, best_spread, fit_probe, views_of
 from annobert.models.jury.run.jurors import RANK
@@ -79,15 +80,22 @@ def test_it_finds_who_is_stricter_and_who_minds_a_subject():
     assert np.corrcoef(rows[:, -RANK:] @ views[0], slopes)[0, 1] > 0.95
 
 
-@pytest.mark.parametrize("way", ["adapt", "train"])
-def test_a_few_labels_teach_a_subject_that_the_ready_model_has_no_question_on(way, tmp_path):
+@pytest.mark.parametrize("way", ["adapt", "train", "train apart"])
+def test_a_few_labels_teach_a_subject_that_the_ready_model_has_no_question_on(
+    way, tmp_path, monkeypatch
+):
     taught, new = about(slice(5)), about(slice(5, None))
     labels = taught.assign(label=np.where(taught.pop("subject") == "cars", "yes", "no"))
+    if way == "train apart":
+        monkeypatch.setattr("annobert.models.jury.fit.objective._ITEMS_TO_LEARN_APART", 1)
     if way == "adapt":
         model = annobert.adapt(annobert.load("builtin:moderation-en"), labels)
     else:
         # At this rate the encoder stays as it is.
         model = annobert.train(labels, epochs=1, learning_rate=1e-9, folds=1)
+    if way == "train apart":
+        # Fine-tuning began without the probe, so only mixing that back in can have taught this.
+        assert predictor_of(model).manifest.kept_share < 1
     model.save(tmp_path / "m")
     chances = shares(annobert.load(tmp_path / "m"), new["text"])[:, 1]
     assert roc_auc_score(new["subject"] == "cars", chances) > 0.99

@@ -1,6 +1,7 @@
 """The weights that training begins from: fresh heads and annotators, or another jury's."""
 
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -107,6 +108,19 @@ def relative_biases(data: Coded, prior: Floats) -> Floats:
     return biases
 
 
+class Slopes(NamedTuple):
+    """What a probe added to some columns of the head, about the `centre` of its texts' states."""
+
+    columns: slice
+    weight: Floats
+    centre: Floats
+
+    def take_from(self, reader: JuryNetwork) -> None:
+        weight, bias = (rows[:2, self.columns] for rows in head_rows(reader))
+        weight -= weight.new_tensor(self.weight)
+        bias += bias.new_tensor(self.weight @ self.centre)
+
+
 class Start:
     """Another jury's encoder, heads and annotators, for a job to take over."""
 
@@ -194,14 +208,14 @@ class Start:
         data: Coded,
         own_items: int,
         inputs: InputBuilder,
-    ) -> None:
+    ) -> Slopes | None:
         """A new question's head gains a probe of the start's states, fitted with the annotators.
 
         `data` has the job's own items, and then any rehearsed cases. Questions share the
         annotators' weights, so only the first may set those.
         """
         if data.question in self._inherited:
-            return
+            return None
         weight, bias = (rows[:, columns].numpy() for rows in head_rows(reader))
         items = np.flatnonzero(data.is_labelled)
         items = items[:: 1 + len(items) // _ITEMS_FOR_A_PROBE]
@@ -210,18 +224,20 @@ class Start:
         probed = Probed(items, states, states @ weight[1].T + bias[1])
         leaning, is_free = leaning_directions(data), table.own.requires_grad
         has_views = is_free and not self._inherited and not columns.start and len(leaning) == 1
-        centre, views = states.mean(axis=0), views_of(states) * has_views
+        centre, views = states.mean(axis=0), views_of(states) if has_views else None
         biases = table.prior[:, columns].double().numpy() if is_free else None
         spread = best_spread(probed, data, own_items)
-        probe = fit_probe(probed, data, spread, biases, (states - centre) @ views)
+        seen = None if views is None else (states - centre) @ views
+        probe = fit_probe(probed, data, spread, biases, seen)
         weight[:2] += probe.weight
         bias[:2] += probe.bias
         if is_free:
             table.own[:, columns] = torch.from_numpy(probe.rows[:, :-RANK])
-        if has_views:
+        if views is not None:
             table.own[:, -RANK:] = torch.from_numpy(probe.rows[:, -RANK:])
             weight[2:] = views.T[:, None] * leaning.T / _WEIGHT_GAIN
             bias[2:] = -weight[2:] @ centre
+        return Slopes(columns, probe.weight, centre)
 
     def _read_states(self, inputs: InputBuilder, texts: list[tuple[str, str]]) -> WindowFeatures:
         if new := [pair for pair in dict.fromkeys(texts) if pair not in self._states]:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from annobert import ready
 from annobert.annotators.attribute_effects import Design, attribute_effects
 from annobert.core.contract import Panel
 from annobert.core.fit_job import FitJob
@@ -15,6 +16,7 @@ from annobert.core.thresholds import HeldOut
 from annobert.data.coded import Coded, joined
 from annobert.models.jury.fit.first_weights import (
     JurorTable,
+    Slopes,
     Start,
     relative_biases,
     start_head,
@@ -34,6 +36,8 @@ from annobert.text.tokens import InputBuilder, keep_ends
 _HEAD_RATE = 5e-4
 _JUROR_RATE = 5e-3
 _GOLD_WEIGHT = 0.5
+# In cross-validation, fine-tuning from the probe was better with 400 items, and worse with 1,200.
+_ITEMS_TO_LEARN_APART = 1000
 # This bounds the time that one text takes. Prediction reads up to max_windows.
 _WINDOWS_TRAINED = 8
 # A batch's windows go through the encoder in groups of like length.
@@ -87,11 +91,26 @@ class JuryTask:
             self._set_first_weights(data, columns, start, job.design)
             for data, columns in zip(job.training, self._columns, strict=True)
         ]
+        self._slopes: list[Slopes | None] = []
         if start:
             most = {"max_windows": min(settings.max_windows, _WINDOWS_TRAINED)}
             inputs = InputBuilder(self.text.tokenizer, 0, settings.model_copy(update=most))
-            for data, columns in zip(self._questions, self._columns, strict=True):
+            self._slopes = [
                 start.add_probe(self.reader, self._jurors, columns, data, len(own[0].texts), inputs)
+                for data, columns in zip(self._questions, self._columns, strict=True)
+            ]
+        self._labelled = [int(data.is_labelled.sum()) for data in own]
+
+    def part_from_the_probe(self) -> None:
+        """With enough labels, fine-tuning learns its own slopes, and the probe is mixed in after.
+
+        A probe fits its own texts too well to leave the encoder much to learn from them, and two
+        models that were fitted apart make the better ensemble. The large start has too few passes
+        to be trusted with this.
+        """
+        for slopes, labelled in zip(self._slopes, self._labelled, strict=False):
+            if slopes and labelled >= _ITEMS_TO_LEARN_APART and self._settings.start != ready.LARGE:
+                slopes.take_from(self.reader)
 
     def _set_first_weights(
         self, data: Coded, columns: slice, start: Start | None, design: Design | None

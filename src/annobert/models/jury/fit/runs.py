@@ -80,6 +80,7 @@ class _Runs:
             # Only the last run's reading of the rehearsed cases is used.
             if self.rehearsal and len(self.runs) == self._count - 1:
                 self._rehearsed_before = self.task.read(self.rehearsal)
+            self.task.part_from_the_probe()
         return self.task
 
     def _add_weights(self, sums: dict[str, Tensor]) -> None:
