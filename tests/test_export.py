@@ -164,6 +164,7 @@ def test_no_screen_is_fitted_to_texts_that_are_all_harmless(jury_folder, cli, tm
 def test_a_small_export_keeps_its_flags_at_any_new_threshold(small, sample, share, tmp_path):
     texts = sample.items["text"][::3].tolist()
     annobert.calibrate(small[2], texts, flag_share=share).save(tmp_path / "m")
+    assert ("times as fast" in (tmp_path / "m/README.md").read_text()) == (share == 0.01)
     quick = annobert.load(tmp_path / "m")
     predictor = predictor_of(quick)
     unscreened = replace(predictor.backend, reader=predictor.backend.reader.reader)
@@ -172,6 +173,7 @@ def test_a_small_export_keeps_its_flags_at_any_new_threshold(small, sample, shar
         for model in (quick, annobert.Model(replace(predictor, backend=unscreened)))
     )
     assert ours[theirs].mean() > 0.98
+    assert ours.mean(axis=0) == pytest.approx(share, abs=0.015)
 
 
 def test_a_guarded_screen_takes_for_plain_what_both_do(small, sample):

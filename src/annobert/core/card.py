@@ -17,12 +17,17 @@ LIVE_PREVALENCES = (0.001, 0.01, 0.03)
 _COPY = "\n## This copy"
 
 
+def written_threshold(threshold: float) -> str:
+    """A rare question's threshold must not read as zero."""
+    return f"{threshold:.3f}" if threshold >= 0.001 else f"{threshold:.2g}"
+
+
 def describe_rule(rule: Rule, question: Question) -> str:
     if rule.threshold is not None:
         label = question.positive if rule.target is None else question.classes[rule.target]
         return (
-            f"The label is {quoted(label)} when its p_ is at least {rule.threshold:.3f}, "
-            "so it can differ from the largest p_."
+            f"The label is {quoted(label)} when its p_ is at least "
+            f"{written_threshold(rule.threshold)}, so it can differ from the largest p_."
         )
     if rule.weights is not None and len(set(rule.weights)) > 1:
         return "The label favours the rarer classes, so it can differ from the largest p_."
@@ -86,11 +91,15 @@ def _describe_validation(question: Question) -> list[str]:
 
 def describe_trial(trial: SmallTrial) -> str:
     flags = f" It raised {trial.flags_kept:,} of that model's {counted(trial.flags, 'flag')}."
+    speed = (
+        ". Its thresholds have been lowered since, so it screens fewer texts"
+        if trial.times_as_fast is None
+        else f", and it was {trial.times_as_fast:.1f} times as fast"
+    )
     return (
         f"On {counted(trial.texts, 'held-out text')}, the small export gave the full model's label "
         f"{trial.same_labels:.1%} of the time, and {trial.same_votes:.1%} for single annotators."
-        f"{flags if trial.flags else ''} A p_ moved by {trial.mean_change:.3f} on average, and it "
-        f"was {trial.times_as_fast:.1f} times as fast."
+        f"{flags if trial.flags else ''} A p_ moved by {trial.mean_change:.3f} on average{speed}."
     )
 
 

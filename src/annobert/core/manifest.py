@@ -116,7 +116,8 @@ class SmallTrial(BaseModel):
     flags: int
     flags_kept: int
     mean_change: float
-    times_as_fast: float
+    # This is unknown once a threshold has been lowered.
+    times_as_fast: float | None
 
 
 class Manifest(BaseModel):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from annobert.core.card import describe_question
+from annobert.core.card import describe_question, written_threshold
 from annobert.core.conforming import conformed
 from annobert.core.manifest import Manifest, Question
 from annobert.core.model import Model, predictor_of
@@ -121,7 +121,8 @@ def at_flag_shares(model: Model, texts: Sequence[str], request: Request) -> Mode
         raise AnnoBERTError(
             "There is no text here that the model reads. Give a sample of your traffic."
         )
-    answers = dict(zip(questions, predictor.ask(texts, None, predictor.panels()), strict=True))
+    asked = _unscreened(predictor).ask(texts, None, predictor.panels())
+    answers = dict(zip(questions, asked, strict=True))
     for name, target in targets.items():
         scores, before = answers[name][:, target.label], questions[name]
         threshold = at_flag_share(scores, np.zeros(len(scores), bool), target.value).threshold or 0
@@ -135,9 +136,14 @@ def at_flag_shares(model: Model, texts: Sequence[str], request: Request) -> Mode
         )
         console.note(
             f"{quoted(name)} flags {(scores >= threshold).sum():,} of "
-            f"{counted(len(texts), 'text')}, from a p_ of {threshold:.3f}."
+            f"{counted(len(texts), 'text')}, from a p_ of {written_threshold(threshold)}."
         )
     return _with_manifest(predictor, predictor.manifest.with_questions(list(questions.values())))
+
+
+def _unscreened(predictor: Predictor) -> Predictor:
+    """A new threshold may fall among a screen's rough estimates, so every text is read."""
+    return replace(predictor, backend=predictor.backend.for_thresholds_lower_by(np.inf))
 
 
 def _with_manifest(predictor: Predictor, manifest: Manifest) -> Model:
@@ -145,8 +151,13 @@ def _with_manifest(predictor: Predictor, manifest: Manifest) -> Model:
         logit(np.clip([one.plain_threshold for one in own.questions], 1e-6, 1 - 1e-6))
         for own in (predictor.manifest, manifest)
     )
-    backend = predictor.backend.for_thresholds_lower_by(float((old - new).max(initial=0)))
-    return Model(replace(predictor, manifest=manifest, backend=backend, origin=None))
+    # Matching a scale moves no threshold, but for rounding.
+    if manifest.small and (drop := round(float((old - new).max()), 3)) > 0:
+        predictor = replace(predictor, backend=predictor.backend.for_thresholds_lower_by(drop))
+        trial = manifest.small.model_copy(update={"times_as_fast": None})
+        manifest = manifest.model_copy(update={"small": trial})
+        console.note("At a lower threshold, a small export screens fewer texts, and is slower.")
+    return Model(replace(predictor, manifest=manifest, origin=None))
 
 
 def calibrate_with_choices(
@@ -158,7 +169,9 @@ def calibrate_with_choices(
             "Ask for a precision, a recall or a share: one threshold sets only one."
         )
     whole = predictor_of(model)
-    predictor, data = conformed(whole.remembering(), as_dataset(data, labels_are_gold=True))
+    predictor, data = conformed(
+        _unscreened(whole).remembering(), as_dataset(data, labels_are_gold=True)
+    )
     targets = find_targets({one.name: one for one in predictor.manifest.questions}, **dict(request))
     changed, choices, refusals = {}, {}, {}
     for own in each_question(data):
