@@ -56,7 +56,7 @@ class WithNoProbe(Start):
 
 
 class FromTheProbe(Start):
-    """Fine-tuning goes on from the probe's slopes, however many labels there are."""
+    """Fine-tuning goes on from the probe's slopes, since it returns none to be taken out."""
 
     def add_probe(self, *arguments) -> None:
         super().add_probe(*arguments)

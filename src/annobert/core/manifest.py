@@ -65,10 +65,9 @@ class Question(BaseModel):
     def positive_index(self) -> int | None:
         return None if self.positive is None else self.classes.index(self.positive)
 
-    @property
-    def plain_threshold(self) -> float:
-        """The population's threshold as a share of votes, before any scale."""
-        threshold = np.array(0.5 if self.rule.threshold is None else self.rule.threshold)
+    def plain_threshold(self, rule: Rule) -> float:
+        """The threshold of one of its rules as a share of votes, before any scale."""
+        threshold = np.array(0.5 if rule.threshold is None else rule.threshold)
         return float(self.scale.undone(threshold) if self.scale else threshold)
 
     def decided_by(self, decision: Decision) -> Self:

@@ -148,7 +148,7 @@ def _unscreened(predictor: Predictor) -> Predictor:
 
 def _with_manifest(predictor: Predictor, manifest: Manifest) -> Model:
     old, new = (
-        logit(np.clip([one.plain_threshold for one in own.questions], 1e-6, 1 - 1e-6))
+        logit(np.clip([one.plain_threshold(one.rule) for one in own.questions], 1e-6, 1 - 1e-6))
         for own in (predictor.manifest, manifest)
     )
     # Matching a scale moves no threshold, but for rounding.

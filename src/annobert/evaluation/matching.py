@@ -65,8 +65,7 @@ def rescaled(question: Question, scale: Scale) -> Question:
     changes: dict[str, Any] = {"scale": scale}
     for name in ("rule", "vote_rule"):
         rule = getattr(question, name)
-        threshold = np.array(0.5 if rule.threshold is None else rule.threshold)
-        plain = question.scale.undone(threshold) if question.scale else threshold
+        plain = np.array(question.plain_threshold(rule))
         changes[name] = rule.model_copy(update={"threshold": float(scale.of(plain))})
     return question.model_copy(update=changes)
 

@@ -91,26 +91,26 @@ class JuryTask:
             self._set_first_weights(data, columns, start, job.design)
             for data, columns in zip(job.training, self._columns, strict=True)
         ]
-        self._slopes: list[Slopes | None] = []
+        self._slopes_to_relearn: list[Slopes] = []
         if start:
             most = {"max_windows": min(settings.max_windows, _WINDOWS_TRAINED)}
             inputs = InputBuilder(self.text.tokenizer, 0, settings.model_copy(update=most))
-            self._slopes = [
-                start.add_probe(self.reader, self._jurors, columns, data, len(own[0].texts), inputs)
-                for data, columns in zip(self._questions, self._columns, strict=True)
-            ]
-        self._labelled = [int(data.is_labelled.sum()) for data in own]
+            count = len(own[0].texts)
+            for data, real, columns in zip(self._questions, own, self._columns, strict=True):
+                slopes = start.add_probe(self.reader, self._jurors, columns, data, count, inputs)
+                is_enough = real.is_labelled.sum() >= _ITEMS_TO_LEARN_APART
+                # Learning apart is untested from the large start, which makes few passes.
+                if slopes and is_enough and settings.start != ready.LARGE:
+                    self._slopes_to_relearn.append(slopes)
 
     def part_from_the_probe(self) -> None:
         """With enough labels, fine-tuning learns its own slopes, and the probe is mixed in after.
 
         A probe fits its own texts too well to leave the encoder much to learn from them, and two
-        models that were fitted apart make the better ensemble. The large start has too few passes
-        to be trusted with this.
+        models that were fitted apart make the better ensemble.
         """
-        for slopes, labelled in zip(self._slopes, self._labelled, strict=False):
-            if slopes and labelled >= _ITEMS_TO_LEARN_APART and self._settings.start != ready.LARGE:
-                slopes.take_from(self.reader)
+        for slopes in self._slopes_to_relearn:
+            slopes.take_from(self.reader)
 
     def _set_first_weights(
         self, data: Coded, columns: slice, start: Start | None, design: Design | None

@@ -57,7 +57,7 @@ def slack(predictor: Predictor, name: str, cases: Cases) -> Floats:
     (shares,) = asked.backend.answer(cases.texts, cases.contexts, asked.queries(len(cases.texts)))
     own, boundary = (
         logit(np.clip(one, 1e-9, 1 - 1e-9))
-        for one in (shares[:, question.positive_index], question.plain_threshold)
+        for one in (shares[:, question.positive_index], question.plain_threshold(question.rule))
     )
     return np.where(cases.is_positive, 1, -1) * (own - boundary)
 
